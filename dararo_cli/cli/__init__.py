@@ -1,0 +1,1 @@
+"""The terminal: one short file a command. The only layer that prints."""

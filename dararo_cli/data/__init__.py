@@ -1,0 +1,1 @@
+"""Read, fetch, encode, synthesise and corrupt data."""

@@ -1,0 +1,1 @@
+"""Summaries, tables and figures of stored results. Never trains."""

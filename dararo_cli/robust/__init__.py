@@ -1,0 +1,1 @@
+"""Robust linear classification over one Wasserstein ball or the intersection of two."""

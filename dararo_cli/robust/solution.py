@@ -1,0 +1,27 @@
+"""What a certified solve returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dararo_cli.linear import LinearModel
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A model whose worst-case loss is at most `objective`. The optimum lies in [objective − gap, objective].
+
+    status: `constant` when the best model ignores every feature; `separable` when the radius is 0 and the attacked rows
+        are separable, so that only the ridge bounds the coefficients; otherwise `optimal`.
+    price, aux_price: λ and λ̂, what one more unit of each radius would add to the objective.
+    distance: W, between the rows and the auxiliary rows. None for one ball.
+    balls_meet: False when `static` was solved over an empty intersection. The objective then guarantees nothing.
+    """
+
+    model: LinearModel
+    objective: float
+    gap: float
+    status: Literal["optimal", "separable", "constant"]
+    price: float
+    aux_price: float = 0.0
+    distance: float | None = None
+    balls_meet: bool = True

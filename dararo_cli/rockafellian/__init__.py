@@ -1,0 +1,1 @@
+"""Rockafellian relaxation."""

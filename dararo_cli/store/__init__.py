@@ -1,0 +1,1 @@
+"""Trial identity, records and model files."""

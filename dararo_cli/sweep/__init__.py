@@ -1,0 +1,1 @@
+"""Plan and execute many trials."""
