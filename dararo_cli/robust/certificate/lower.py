@@ -1,0 +1,119 @@
+"""Lower bounds on the optimum, by weak duality. docs/mathematics.md derives them.
+
+A witness is first repaired until it is feasible, and what remains unbalanced is paid for. An inaccurate witness
+therefore gives a weak bound, never a false one.
+"""
+
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from dararo_cli.arrays import Floats
+from dararo_cli.losses import Loss, find_loss
+from dararo_cli.norms import Norm, length
+from dararo_cli.robust.certificate.evidence import PairWitness, RowWitness
+from dararo_cli.robust.compiled import compiled
+from dararo_cli.robust.problem import Problem
+
+
+def one_ball_lower_bound(problem: Problem, witness: RowWitness, upper: float) -> float:
+    rows = problem.rows
+    mass = np.maximum(witness.mass, 1e-300)
+    mass *= rows.weights / mass.sum(axis=0)
+    spare = problem.epsilon
+    if len(mass) == 2 and (spent := problem.kappa * mass[1].sum()) > 0:
+        mass[1] *= min(1.0, problem.epsilon / spent)
+        mass[0] = rows.weights - mass[1]
+        spare = max(0.0, spare - spent)
+    label = rows.y * np.array([[1.0], [-1.0]])[: len(mass)]
+    value, pull = _tangent_plane(problem, mass, witness.slope, label)
+    moment = pull.sum(axis=0) @ rows.X
+    reach = problem.attack.alpha * np.abs(pull).sum()
+    if problem.ridge:
+        return value - distance_to_ball(moment, reach, problem.attack.norm, "l2") ** 2 / (2 * problem.ridge)
+    shortfall = distance_to_ball(moment, reach, problem.attack.norm, problem.metric) - spare
+    return value - max(0.0, shortfall) * upper / problem.epsilon
+
+
+def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, distance: float, widest: float) -> float:
+    """`distance` is W, and `widest` the largest distance between the features of a row and an auxiliary row."""
+    rows, aux = problem.rows, problem.aux
+    assert aux is not None
+    mass = np.maximum(witness.mass, 1e-300)
+    for index, sample in ((witness.row, rows), (witness.aux_row, aux)):
+        mass *= np.minimum(1.0, sample.weights[index] / np.bincount(index, mass)[index])
+    value, pull = _tangent_plane(problem, mass, witness.slope, witness.label)
+    moving = np.abs(pull)
+
+    static = problem.relaxation == "static"
+    # Mass that the witness leaves out can be coupled in any way, at no more than the dearest pair's cost.
+    unplaced = 0.0 if static else max(0.0, 1 - mass.sum()) * (widest + problem.kappa)
+    starts, aux_starts = rows.X[witness.row], aux.X[witness.aux_row]
+    spares = []
+    for radius, start, own_label, rest in (
+        (problem.epsilon, starts, rows.y[witness.row], witness.rest),
+        (problem.aux_epsilon, aux_starts, aux.y[witness.aux_row], 1 - witness.rest),
+    ):
+        travelled = length(witness.points - start, problem.metric)
+        spent = (mass if problem.relaxation == "exact" else moving) @ travelled
+        if problem.relaxation == "affine":
+            spent += (mass - moving) @ (np.clip(rest, 0, 1) * length(aux_starts - starts, problem.metric))
+        spares.append(radius - spent - problem.kappa * mass[witness.label != own_label].sum() - unplaced)
+
+    reach = problem.attack.alpha * moving.sum()
+    shortfall = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - min(spares)
+    slack = min(problem.epsilon, problem.aux_epsilon)
+    if not static:
+        slack = min(slack, (problem.epsilon + problem.aux_epsilon - distance) / 2)
+    return value - max(0.0, shortfall) * upper / slack
+
+
+def _tangent_plane(problem: Problem, mass: Floats, slope: Floats, label: Floats) -> tuple[float, Floats]:
+    """Σ mass·offset(θ), and each entry's mass·θ·label, after scaling θ so that the intercept has no pull."""
+    slope = np.clip(slope, 0, 1)
+    pull = mass * slope
+    total, imbalance = pull.sum(), np.vdot(pull, label)
+    if imbalance:
+        slope = np.where(label * imbalance > 0, slope * ((total - abs(imbalance)) / (total + abs(imbalance))), slope)
+    return float(np.vdot(mass, _offsets(find_loss(problem.loss))(slope))), mass * slope * label
+
+
+@cache
+def _offsets(loss: Loss) -> Any:
+    try:
+        return numba.vectorize(["float64(float64)"], cache=True)(loss.offset)
+    except RuntimeError:
+        return numba.vectorize(["float64(float64)"])(loss.offset)
+
+
+def distance_to_ball(point: Floats, radius: float, ball: Norm, metric: Norm) -> float:
+    """How far, in `metric`, the point is from the centred ball of that radius in the norm `ball`."""
+    size = np.abs(point)
+    outside = float(length(size, ball)) - radius
+    if outside <= 0 or ball == metric:
+        return max(0.0, outside)
+    if ball == "linf" or radius == 0:
+        nearest = np.minimum(size, radius)
+    elif metric == "l1":
+        nearest = np.minimum(size, _level(size, radius, 2, True))
+    else:
+        nearest = np.maximum(size - _level(size, radius, 1 if ball == "l1" else 2, False), 0)
+    return float(length(size - nearest, metric))
+
+
+@compiled
+def _level(size: Floats, radius: float, power: int, capped: bool) -> float:
+    """The level such that what lies under it (if `capped`) or over it just fits in the ball. It errs inward."""
+    inside, outside = (0.0, size.max()) if capped else (size.max(), 0.0)
+    for _ in range(64):
+        level, total = (inside + outside) / 2, 0.0
+        for entry in size:
+            part = min(entry, level) if capped else max(entry - level, 0.0)
+            total += part * part if power == 2 else part
+        if total <= radius**power:
+            inside = level
+        else:
+            outside = level
+    return inside

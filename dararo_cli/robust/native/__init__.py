@@ -1,0 +1,1 @@
+"""Our own solver: an interior-point method on smooth cuts, with no exponential cones."""

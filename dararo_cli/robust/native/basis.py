@@ -1,0 +1,66 @@
+"""Coordinates in which the same problem is smaller and better conditioned."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from dararo_cli.arrays import Floats, Ints, Matrix
+from dararo_cli.linear import LinearModel
+from dararo_cli.robust.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The rows, then any auxiliary rows: centred, without constant columns, and in their own span if that is smaller.
+
+    spread: the size of a typical entry. Coefficients are of about its inverse.
+    """
+
+    X: Matrix
+    centre: Floats
+    kept: Ints
+    span: Floats | None
+    spread: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Basis":
+        X = problem.rows.X if problem.aux is None else np.vstack([problem.rows.X, problem.aux.X])
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(4 * X.nnz, 1 << 20):
+            X = X.toarray()
+        weights, real = problem.rows.weights, slice(len(problem.rows))
+        if sparse.issparse(X):
+            kept = np.flatnonzero(np.bincount(X.indices, minlength=X.shape[1])) if X.nnz else np.zeros(1, np.int64)
+            X = X[:, kept] if len(kept) < X.shape[1] else X
+            return cls(X, np.zeros(problem.features), kept, None, _typical(weights @ X.power(2)))
+
+        centre = weights @ X[real]
+        varies = (X[0] != X).any(axis=0)
+        kept = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
+        X = X - centre if varies.all() else np.take(X, kept, axis=1) - centre[kept]
+        spread, span = _typical(np.einsum("i,ij,ij->j", weights, X[real], X[real])), None
+        # Only l2 norms are blind to a rotation.
+        rotatable = problem.metric == "l2" and (problem.attack.norm == "l2" or problem.attack.alpha == 0)
+        if rotatable and X.shape[1] > 1.25 * len(X):
+            span, triangle = linalg.qr(X.T, mode="economic", overwrite_a=True, check_finite=False)
+            X = np.ascontiguousarray(triangle.T)
+        return cls(X, centre, kept, span, spread)
+
+    def directions(self, reduced: Floats) -> Floats:
+        """A vector, or each row of a matrix, in the original columns."""
+        reduced = reduced if self.span is None else reduced @ self.span.T
+        if len(self.kept) == len(self.centre):
+            return reduced.copy()
+        full = np.zeros((*reduced.shape[:-1], len(self.centre)))
+        full[..., self.kept] = reduced
+        return full
+
+    def model(self, coef: Floats, intercept: float) -> LinearModel:
+        coef = self.directions(coef)
+        return LinearModel(coef, float(intercept - coef @ self.centre))
+
+
+def _typical(variances: Floats) -> float:
+    """The root of the median, which one huge column does not move."""
+    positive = np.sort(variances[variances > 0])
+    return float(np.sqrt(positive[positive.size // 2])) if positive.size else 1.0
