@@ -1,0 +1,150 @@
+"""The named robust methods, and the settings that a user may give them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, TypeAlias, get_args
+
+from dararo_cli.errors import InputError, unknown_name
+from dararo_cli.losses import find_loss
+from dararo_cli.norms import Norm, parse_norm, parse_number
+from dararo_cli.robust.problem import Relaxation
+
+Values: TypeAlias = tuple[float, ...] | None  # one value fixes a hyperparameter; None leaves it to the default grid
+
+SCORES = ("auto", "error", "balanced-error", "loss", "auc")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which parts of the one problem a method switches on. `aux` says how it uses auxiliary rows."""
+
+    attack: bool
+    ball: bool
+    aux: Literal["mixture", "ball"] | None = None
+
+    @property
+    def grids(self) -> tuple[str, ...]:
+        of_aux = {None: (), "mixture": ("aux_weight",), "ball": ("aux_epsilon", "aux_share", "slack")}[self.aux]
+        return (("epsilon", "kappa") if self.ball else ()) + of_aux
+
+
+RECIPES = {
+    "erm": Recipe(attack=False, ball=False),
+    "aro": Recipe(attack=True, ball=False),
+    "dro": Recipe(attack=False, ball=True),
+    "dro-aro": Recipe(attack=True, ball=True),
+    "aro-aux": Recipe(attack=True, ball=False, aux="mixture"),
+    "dro-aro-mix": Recipe(attack=True, ball=True, aux="mixture"),
+    "dro-aro-aux": Recipe(attack=True, ball=True, aux="ball"),
+}
+
+_RANGES = {
+    "epsilon": ("finite and at least 0", lambda value: 0 <= value < math.inf),
+    "kappa": ("above 0", lambda value: value > 0),
+    "aux_weight": ("finite and at least 0", lambda value: 0 <= value < math.inf),
+    "aux_epsilon": ("at least 0", lambda value: value >= 0),
+    "aux_share": ("between 0 and 1", lambda value: 0 <= value <= 1),
+    "slack": ("finite and above 0", lambda value: 0 < value < math.inf),
+    "tol": ("finite and above 0", lambda value: 0 < value < math.inf),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A robust method and its settings. Build it with `Settings.of`, which checks them.
+
+    aux_weight: in a mixture, the weight of an auxiliary row beside 1 for a real row.
+    aux_share, slack: two radii that always meet, epsilon = share·W + slack and aux_epsilon = (1 − share)·W + slack.
+    """
+
+    method: str
+    epsilon: Values = None
+    kappa: Values = None
+    aux_weight: Values = None
+    aux_epsilon: Values = None
+    aux_share: Values = None
+    slack: Values = None
+    metric: Norm = "l2"
+    loss: str = "logistic"
+    relaxation: Relaxation = "exact"
+    solver: str = "native"
+    tol: float | None = None
+    score: str = "auto"
+
+    @classmethod
+    def of(cls, method: str, given: Mapping[str, Any]) -> "Settings":
+        """A hyperparameter is a number, a list of them, or text such as `0.01,8/255`. None means left out."""
+        if method not in RECIPES:
+            raise unknown_name("method", method, RECIPES)
+        values = {name: value for name, value in given.items() if value is not None}
+        for name, value in values.items():
+            if name not in NAMES:
+                raise unknown_name("setting", name, NAMES)
+            if name not in settings_of(method):
+                takers = ", ".join(other for other in RECIPES if name in settings_of(other))
+                raise InputError(f"the method {method} has no {name}. These do: {takers}")
+            if name == "tol":
+                values[name] = _numbers(name, [value])[0]
+            elif name in _RANGES:
+                values[name] = _numbers(name, value)
+            else:
+                values[name] = parse_norm(value) if name == "metric" else str(value).strip().lower().replace("_", "-")
+        return cls(method, **values)
+
+    def __post_init__(self) -> None:
+        find_loss(self.loss)
+        for name, valid in (("relaxation", get_args(Relaxation)), ("score", SCORES)):
+            if getattr(self, name) not in valid:
+                raise unknown_name(name, getattr(self, name), valid)
+        if self.aux_share and (self.epsilon or self.aux_epsilon):
+            raise InputError("aux_share sets both radii, so give it or epsilon and aux_epsilon, not both")
+        if self.slack and self.epsilon and self.aux_epsilon:
+            raise InputError("slack has no effect when both epsilon and aux_epsilon are given")
+        if self.recipe.aux == "ball" and self.kappa and math.isinf(min(self.kappa)):
+            raise InputError(
+                "two balls need a finite kappa: otherwise sets with unequal class shares are infinitely far apart"
+            )
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES[self.method]
+
+    def plain(self) -> dict[str, Any]:
+        """The settings that this method has, as JSON."""
+        return {name: as_json(value) for name, value in asdict(self).items() if name in settings_of(self.method)}
+
+
+NAMES = tuple(field.name for field in fields(Settings))[1:]
+
+
+def settings_of(method: str) -> tuple[str, ...]:
+    recipe = RECIPES[method]
+    return (
+        recipe.grids
+        + (("metric",) if recipe.ball else ())
+        + (("relaxation",) if recipe.aux == "ball" else ())
+        + ("loss", "solver", "tol", "score")
+    )
+
+
+def as_json(value: Any) -> Any:
+    """JSON has no infinity, so it is written as the text that `parse_number` reads."""
+    if isinstance(value, tuple):
+        return [as_json(item) for item in value]
+    return "inf" if value == math.inf else value
+
+
+def _numbers(name: str, given: Any) -> tuple[float, ...]:
+    items = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    try:
+        numbers = tuple(sorted({parse_number(item) for item in items}))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    rule, holds = _RANGES[name]
+    if not numbers:
+        raise InputError(f"{name} needs at least one value")
+    for number in numbers:
+        if not holds(number):
+            raise InputError(f"{name} must be {rule}, not {number:g}")
+    return numbers

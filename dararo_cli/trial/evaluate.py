@@ -1,0 +1,36 @@
+"""A fitted model's figures on labelled rows, under an attack."""
+
+import math
+
+from dararo_cli.attack import Attack
+from dararo_cli.selection import metrics
+from dararo_cli.selection.rows import Rows
+from dararo_cli.trial.task import Fitted
+
+METRICS = ("error", "balanced_error", "auc", "log_loss", "brier")
+
+
+def evaluate(fitted: Fitted, rows: Rows, attack: Attack) -> dict[str, float | None]:
+    """Each of METRICS. None marks one that does not exist: all of them, if the model has no way to be attacked."""
+    y, weights = rows.y, rows.weights
+    if fitted.linear is not None:
+        ranking = fitted.linear.scores(rows.X) - rows.signs * attack.reach(fitted.linear.coef)
+        probabilities = metrics.both_probabilities(ranking)
+        wrong = fitted.linear.errors(rows.X, rows.signs, attack)
+    else:
+        probabilities = fitted.probabilities(rows.X)
+        wrong = probabilities.argmax(axis=1) != y
+        if attack.alpha:
+            if fitted.perturb is None:
+                return dict.fromkeys(METRICS)
+            probabilities = fitted.probabilities(fitted.perturb(rows.X, y, attack))
+            wrong |= probabilities.argmax(axis=1) != y  # an attacker can always leave a row alone
+        ranking = probabilities[:, 1]
+    auc = metrics.auc(ranking, y, weights) if probabilities.shape[1] == 2 else math.nan
+    return {
+        "error": metrics.mean(wrong, weights),
+        "balanced_error": metrics.balanced_mean(wrong, y, weights),
+        "auc": None if math.isnan(auc) else auc,
+        "log_loss": metrics.log_loss(probabilities, y, weights),
+        "brier": metrics.brier(probabilities, y, weights),
+    }

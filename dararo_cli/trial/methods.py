@@ -1,0 +1,89 @@
+"""The table of methods."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from dararo_cli.errors import unknown_name
+from dararo_cli.robust.problem import Sample
+from dararo_cli.selection.rows import Rows
+from dararo_cli.selection.search import Choice, choose
+from dararo_cli.selection.settings import RECIPES, Settings, as_json, settings_of
+from dararo_cli.trial.task import Fitted, Method, Task
+
+REWEIGHTING = ("rockafellian", "unweighted")
+METHODS = (*RECIPES, *REWEIGHTING)
+
+
+def find_method(name: str, settings: Mapping[str, Any]) -> Method:
+    """Check a built-in method's settings, as users type them, before any work starts."""
+    if name in REWEIGHTING:
+        return import_module("dararo_cli.trial.rockafellian").find_method(name, settings)
+    if name not in RECIPES:
+        raise unknown_name("method", name, METHODS)
+    from dararo_cli.robust.solve import check_solver
+
+    method = RobustMethod(Settings.of(name, settings))
+    check_solver(method.checked.solver)
+    return method
+
+
+def setting_names(name: str) -> tuple[str, ...]:
+    if name in REWEIGHTING:
+        return import_module("dararo_cli.trial.rockafellian").setting_names(name)
+    if name not in RECIPES:
+        raise unknown_name("method", name, METHODS)
+    return settings_of(name)
+
+
+@dataclass(frozen=True)
+class RobustMethod:
+    """A method of RECIPES. Even one that does not train against the attack chooses its radius under it."""
+
+    checked: Settings
+    multiclass = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.checked.plain()
+
+    @property
+    def uses_aux(self) -> bool:
+        return self.checked.recipe.aux is not None
+
+    @property
+    def uses_attack(self) -> bool:
+        return self.checked.recipe.attack or self.checked.recipe.ball
+
+    needs_aux = uses_aux
+
+    def fit(self, task: Task) -> Fitted:
+        choice = choose(self.checked, task.attack, task.rows, task.aux, task.folds, task.validate)
+        model = choice.solution.model
+
+        def worst_rows() -> Rows:
+            from dararo_cli.robust.worst_case import worst_case
+
+            worst: Sample = worst_case(choice.problem, model, self.checked.tol)
+            return Rows.of(worst.X, worst.y > 0, worst.weights)
+
+        return Fitted.of_linear(
+            model, details=self._details(choice), validation=choice.validation, worst_case=worst_rows
+        )
+
+    def _details(self, choice: Choice) -> dict[str, Any]:
+        problem, solution = choice.problem, choice.solution
+        details = {"objective": solution.objective, "gap": solution.gap, "status": solution.status}
+        if self.checked.recipe.ball:
+            details |= {"epsilon": problem.epsilon, "kappa": problem.kappa}
+        if self.checked.recipe.aux == "mixture":
+            details |= {"aux_weight": choice.candidate.aux_weight}
+        if self.checked.recipe.aux == "ball":
+            details |= {
+                "aux_epsilon": problem.aux_epsilon,
+                "distance": solution.distance,
+                "balls_meet": solution.balls_meet,
+            }
+        details |= {"candidates": len(choice.grid)}
+        return {name: as_json(value) for name, value in details.items()}
