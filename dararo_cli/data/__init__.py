@@ -1,1 +1,1 @@
-"""Read, fetch, encode, synthesise and corrupt data."""
+"""Users' files, remote data sets and synthetic rows, as labelled rows and their numeric encoding."""

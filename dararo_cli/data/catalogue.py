@@ -1,0 +1,81 @@
+"""The data sets that are known by name, and how the papers prepare them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One named data set.
+
+    files: its place under DARARO_DATA_DIR. remote: where it is downloaded from otherwise.
+    options: DataSource settings that apply unless the user sets them. two_classes: those that apply as well when the
+        method needs two classes.
+    complete: rows with a missing value are left out.
+    one_hot: every feature is nominal, whatever type the file gives it.
+    test_rows: how many rows at the end of the remote copy are the customary test set.
+    pixel_order: the shape of the remote copy's images, and the order of axes that gives rows, columns and colours.
+    """
+
+    files: tuple[str, ...] = ()
+    remote: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    two_classes: dict[str, Any] = field(default_factory=dict)
+    complete: bool = False
+    one_hot: bool = False
+    images: bool = False
+    test_rows: int = 0
+    pixel_order: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+
+
+MOST_FREQUENT = "most-frequent"
+
+_DIGITS = tuple("0123456789")
+_CIFAR_FILES = ("cifar/cifar3_train.npz", "cifar/cifar3_test.npz")
+_CIFAR = Entry(
+    ("cifar/cifar10.npz",),
+    "openml:40927",
+    two_classes={"classes": _DIGITS[:2]},
+    images=True,
+    test_rows=10_000,
+    pixel_order=((3, 32, 32), (1, 2, 0)),
+)
+_ABSENTEEISM_CODES = ("Reason for absence", "Month of absence", "Day of the week", "Seasons", "Education")
+_AGAINST_REST = {"positive": MOST_FREQUENT}
+
+CATALOGUE = {
+    "absenteeism": Entry(
+        ("uci/absenteeism.csv",),
+        "uci:445",
+        {"target": "Absenteeism time in hours", "positive": ">median", "nominal": _ABSENTEEISM_CODES, "ignore": "ID"},
+    ),
+    "anneal": Entry(("uci/anneal.arff",), "openml:2", _AGAINST_REST),
+    "audiology": Entry(("uci/audiology.arff",), "openml:7", _AGAINST_REST),
+    "breast-w": Entry(("uci/breast-w.arff",), "openml:15", complete=True, one_hot=True),
+    "cmc": Entry(("uci/cmc.arff",), "openml:23", _AGAINST_REST),
+    "dermatology": Entry(("uci/dermatology.arff",), "openml:35", _AGAINST_REST, complete=True),
+    "ecoli": Entry(("uci/ecoli.arff",), "openml:39", _AGAINST_REST),
+    "primary-tumor": Entry(("uci/primary-tumor.arff",), "openml:171", _AGAINST_REST),
+    "spambase": Entry(("uci/spambase.arff",), "openml:44"),
+    "spect": Entry(("uci/spect.arff",), "openml:336", {"target": "OVERALL_DIAGNOSIS"}),
+    "wdbc": Entry(),
+    "digits": Entry(two_classes={"positive": _DIGITS[5:]}),
+    "artificial": Entry(),
+    "mnist": Entry(("mnist/mnist.npz",), "openml:554", {}, {"classes": ("1", "7")}, images=True, test_rows=10_000),
+    "emnist-digits": Entry(
+        ("emnist/emnist.npz",),
+        "openml:41039",
+        {"classes": _DIGITS},
+        {"classes": ("1", "7")},
+        images=True,
+        pixel_order=((28, 28), (1, 0)),
+    ),
+    "cifar3": replace(_CIFAR, files=_CIFAR_FILES, options={"classes": _DIGITS[:3]}),
+    "cifar10": _CIFAR,
+    "imdb": Entry(("imdb/imdb.parquet",), "huggingface:stanfordnlp/imdb", {"target": "label", "text": "text"}),
+}
+
+UCI_IDS = {
+    445: "absenteeism", 3: "anneal", 8: "audiology", 15: "breast-w", 30: "cmc",
+    33: "dermatology", 39: "ecoli", 83: "primary-tumor", 94: "spambase", 95: "spect",
+}  # fmt: skip

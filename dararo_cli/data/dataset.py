@@ -1,0 +1,140 @@
+"""Labelled rows in the user's own columns and units."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from dararo_cli.arrays import Bools, Floats, Ints, Matrix
+from dararo_cli.data.categories import read_categories
+from dararo_cli.data.dates import read_times
+from dararo_cli.data.numbers import NumberReader, describe_cell
+from dararo_cli.data.source import DataSource
+from dararo_cli.data.spelling import find_all
+from dararo_cli.data.table import Table
+from dararo_cli.data.target import Target
+from dararo_cli.errors import InputError
+
+Kind: TypeAlias = Literal["numeric", "nominal", "text"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows with typed features and their classes.
+
+    features: a frame of float, category and text columns; or a dense or sparse matrix, for images and sparse files.
+    labels: each row's place in `target.classes`, or -1 throughout when the rows are unlabelled.
+    rows: each row's number in the user's file. Synthetic rows have 0.
+    aside: the columns that are no features, but give weights, times or groups.
+    is_test: the customary test rows, where the data set has them.
+    scale: the scaling that suits the features, unless the user chooses one.
+    left_out: the reason for each column that is not used.
+    """
+
+    source: DataSource
+    features: Matrix
+    kinds: dict[str, Kind]
+    labels: Ints
+    target: Target
+    rows: Ints
+    aside: dict[str, Any] = field(default_factory=dict)
+    is_test: Bools | None = None
+    scale: str = "standard"
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def name(self) -> str:
+        return self.source.title
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.kinds)
+
+    @property
+    def y(self) -> Floats:
+        """The labels as ±1."""
+        if len(self.target.classes) != 2:
+            raise InputError(
+                f"{self.name} has {len(self.target.classes)} classes, and this method needs two. "
+                "Choose them with positive or classes"
+            )
+        return 2.0 * self.labels - 1
+
+    def take(self, which: ArrayLike) -> "Dataset":
+        """The rows at some places, or under a mask."""
+        places = np.arange(len(self))[np.asarray(which) if np.size(which) else slice(0)]
+        framed = isinstance(self.features, pd.DataFrame)
+        return replace(
+            self,
+            features=self.features.take(places).reset_index(drop=True) if framed else self.features[places],
+            labels=self.labels[places],
+            rows=self.rows[places],
+            aside={name: cells.take(places) for name, cells in self.aside.items()},
+            is_test=None if self.is_test is None else self.is_test[places],
+        )
+
+    def with_labels(self, labels: ArrayLike) -> "Dataset":
+        return replace(self, labels=np.asarray(labels, dtype=np.int64))
+
+    def texts(self) -> list[str]:
+        for name, kind in self.kinds.items():
+            if kind == "text":
+                return list(self.features[name])
+        raise InputError(f"{self.name} has no text column. Name one with the key text")
+
+    def weights(self, column: str) -> Floats:
+        name = self._aside_name(column)
+        weights = NumberReader(Table(self.aside, self.rows), self.source.decimal, self.source.missing).read(name)
+        self._refuse(name, ~(weights >= 0), "is no weight. Every row needs a number that is at least 0")
+        return weights
+
+    def times(self, column: str) -> Ints:
+        """Each row's rank in time. Rows of the same moment share one."""
+        return read_times(Table(self.aside, self.rows), self._aside_name(column), self.source)
+
+    def groups(self, column: str) -> Ints:
+        name = self._aside_name(column)
+        codes = read_categories(self.aside[name], self.source.missing).codes
+        self._refuse(name, codes < 0, "names no group. Every row needs one")
+        return codes.astype(np.int64)
+
+    def where(self, column: str, value: object) -> Bools:
+        name = self._aside_name(column)
+        categories = read_categories(self.aside[name], self.source.missing)
+        return np.asarray(categories.isin(find_all(f"value of {name!r},", [str(value)], list(categories.categories))))
+
+    @cached_property
+    def checksum(self) -> str:
+        """SHA-256 of the content as it was read. The file's name, format and layout do not enter."""
+        digest = hashlib.sha256(json.dumps([self.kinds, self.target.to_json(), self.scale, list(self.aside)]).encode())
+        if isinstance(self.features, pd.DataFrame):
+            parts = [pd.util.hash_pandas_object(self.features, index=False).to_numpy()]
+        elif isinstance(self.features, np.ndarray):
+            parts = [self.features]
+        else:
+            parts = [self.features.data, self.features.indices.astype(np.int64), self.features.indptr.astype(np.int64)]
+        parts += [
+            pd.util.hash_array(np.asarray(cells.cast(pa.string()).fill_null(""))) for cells in self.aside.values()
+        ]
+        for part in (*parts, self.labels, np.zeros(0) if self.is_test is None else self.is_test):
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def _aside_name(self, column: str) -> str:
+        if not self.aside:
+            raise InputError(f"{self.name} has no column {column!r} beside its features")
+        return find_all("column", [column], list(self.aside))[0]
+
+    def _refuse(self, name: str, at_fault: Bools, problem: str) -> None:
+        if at_fault.any():
+            raise InputError(f"{self.name}: {describe_cell(self.aside, self.rows, name, at_fault)} {problem}")

@@ -1,0 +1,50 @@
+"""LIBSVM's sparse rows: a label, then index:value pairs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from dararo_cli.data.source import DataSource
+from dararo_cli.data.table import Table
+from dararo_cli.errors import InputError
+
+MAX_FEATURES = 5_000_000
+
+_PAIR = r"[0-9]{1,9}:[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+_LINE = rf"^([^\s:]+|{_PAIR})(\s+{_PAIR})*$"
+
+
+def read_libsvm(content: bytes, source: DataSource, expected: Sequence[str]) -> Table:
+    """Index 7 is always `column7`, so that files that lack index 0 or the last indices still line up."""
+    lines = pa.array(content.splitlines(), pa.large_binary()).cast(pa.large_string())
+    if b"#" in content or b"qid:" in content:
+        lines = pc.replace_substring_regex(lines, r"#.*|\sqid:\S+", "")
+    lines = pc.ascii_trim_whitespace(lines)
+    rows = np.flatnonzero(np.asarray(pc.not_equal(lines, ""))) + 1
+    if not rows.size:
+        raise InputError("the file has no rows of data")
+    lines = lines.take(rows - 1)
+    if (wrong := pc.index(pc.match_substring_regex(lines, _LINE), False).as_py()) >= 0:
+        raise InputError(f"line {rows[wrong]} is not a label and index:value pairs: {lines[wrong].as_py()[:60]!r}")
+    words = pc.ascii_split_whitespace(lines)
+    firsts = pc.list_element(words, 0)
+    labelled = ~np.asarray(pc.match_substring(firsts, ":"))
+    is_pair = np.ones(len(words.values), dtype=bool)
+    is_pair[np.asarray(words.offsets)[:-1][labelled]] = False
+    halves = pc.split_pattern(words.values.filter(is_pair), ":")
+    indices = np.asarray(pc.list_element(halves, 0).cast(pa.int32()))
+    values = np.asarray(pc.list_element(halves, 1).cast(pa.float64()))
+    first, last = int(indices.min(initial=1)), int(indices.max(initial=1))
+    if last > MAX_FEATURES:
+        raise InputError(f"the index {last:,} is past the limit of {MAX_FEATURES:,} features")
+    starts = np.asarray(words.offsets) - np.append(0, np.cumsum(labelled))
+    matrix = sparse.csr_array((values, indices - first, starts), (len(rows), last + 1 - first))
+    matrix.sum_duplicates()
+    if matrix.nnz < len(values):
+        raise InputError(f"line {rows[(np.diff(matrix.indptr) < np.diff(starts)).argmax()]} gives an index twice")
+    labels = {"label": pc.if_else(labelled, firsts, None)} if labelled.any() else {}
+    names = tuple(f"column{index}" for index in range(first, last + 1))
+    return Table(labels, rows, matrix, names, next(iter(labels), None), open_ended=True)

@@ -1,0 +1,94 @@
+"""What every reader returns: a file's cells, before any column has a role or a type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from dararo_cli.arrays import Bools, Ints, Matrix
+from dararo_cli.data.spelling import find_all, match, tidy
+from dararo_cli.errors import InputError
+
+Cells: TypeAlias = Any  # one column: a pyarrow array of text, or of the type that the file declares
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns, and for images and sparse files a matrix that holds the features.
+
+    rows: each row's number, as a spreadsheet or editor shows it.
+    target, nominal, ids: what the file declares about its columns.
+    images: the matrix holds pixels from 0 to 255. open_ended: a column that it lacks is zero throughout.
+    separator: between the fields of a text file. It hints at the decimal mark.
+    """
+
+    columns: dict[str, Cells]
+    rows: Ints
+    matrix: Matrix | None = None
+    matrix_names: tuple[str, ...] = ()
+    target: str | None = None
+    nominal: frozenset[str] = frozenset()
+    ids: frozenset[str] = frozenset()
+    is_test: Bools | None = None
+    images: bool = False
+    open_ended: bool = False
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cells: pa.Table, **declared: Any) -> "Table":
+        columns = dict(zip(column_names(cells.column_names), cells.columns, strict=True))
+        return cls(columns, np.arange(1, cells.num_rows + 1), **declared)
+
+    @classmethod
+    def of_matrix(cls, matrix: Matrix, columns: dict[str, Any], **declared: Any) -> "Table":
+        declared.setdefault("matrix_names", numbered_names(matrix.shape[1]))
+        declared.setdefault("target", next(iter(columns), None))
+        cells = {name: pa.array(values) for name, values in columns.items()}
+        return cls(cells, np.arange(1, matrix.shape[0] + 1), matrix, **declared)
+
+    def where(self, keep: Bools) -> "Table":
+        if keep.all():
+            return self
+        mask = pa.array(keep)
+        return replace(
+            self,
+            columns={name: cells.filter(mask) for name, cells in self.columns.items()},
+            rows=self.rows[keep],
+            matrix=None if self.matrix is None else self.matrix[keep],
+            is_test=None if self.is_test is None else self.is_test[keep],
+        )
+
+    def find(self, wanted: Sequence[str]) -> list[str]:
+        """The columns that a user means, by name or else by position from 1."""
+        names = [*self.matrix_names, *self.columns] if wanted else []
+        numbered = {str(place): name for place, name in enumerate(names, 1)}
+        given = [
+            numbered.get(text, text) if place < 0 else text
+            for text, place in zip(wanted, match(wanted, names), strict=True)
+        ]
+        return find_all("column", given, names)
+
+
+def numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(f"column{place}" for place in range(1, count + 1))
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Tidy names, with a number for each column that has none."""
+    numbered = numbered_names(len(header))
+    names = [" ".join(tidy(name).split()) or number for name, number in zip(header, numbered, strict=True)]
+    first: dict[str, int] = {}
+    for place, name in enumerate(names, 1):
+        if first.setdefault(name, place) != place:
+            raise InputError(
+                f"columns {first[name]} and {place} are both named {name!r}. Rename one, or if that row does not hold "
+                "the column names, give the row that does with --header (0 for none)"
+            )
+    return names
+
+
+def is_text(cells: Cells) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
