@@ -8,7 +8,7 @@ from scipy import sparse
 
 from dararo_cli.attack import Attack
 from dararo_cli.robust.problem import Problem, Sample
-from dararo_cli.selection.rows import Rows
+from dararo_cli.selection.rows import ClassWeight, Rows, reweigh
 from dararo_cli.selection.settings import Settings
 
 
@@ -41,6 +41,8 @@ class Problems:
     """Poses candidates on one set of rows. Candidates that share a sample get the same object, so work is reused."""
 
     def __init__(self, rows: Rows, aux: Rows | None, attack: Attack, settings: Settings) -> None:
+        rows = _reweighed(rows, settings.class_weight)
+        aux = aux and _reweighed(aux, settings.class_weight)
         self._rows, self._aux, self.settings = rows, aux, settings
         self._attack = attack if settings.recipe.attack else Attack(attack.norm)
         self._sample = Sample.of(rows.X, rows.signs, rows.weights)
@@ -77,3 +79,7 @@ class Problems:
             weights = np.r_[rows.weights, aux_weight * aux.weights]
             self._mixed = aux_weight, Sample.of(stack([rows.X, aux.X]), np.r_[rows.signs, aux.signs], weights)
         return self._mixed[1]
+
+
+def _reweighed(rows: Rows, class_weight: ClassWeight) -> Rows:
+    return Rows(rows.X, rows.y, reweigh(rows.y, rows.weights, class_weight))

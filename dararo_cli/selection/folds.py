@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dararo_cli.arrays import Ints
+from dararo_cli.arrays import Floats, Ints
 from dararo_cli.errors import InputError
 
 
@@ -27,14 +27,23 @@ class Folds:
         if self.groups is not None and self.times is not None:
             raise InputError("folds follow groups or times, not both")
 
-    def split(self, y: Ints, seed: int) -> list[tuple[Ints, Ints]]:
+    def split(self, y: Ints, weights: Floats, seed: int) -> list[tuple[Ints, Ints]]:
         """Pairs of training and validation positions. A rare class, or few groups or times, gives fewer folds."""
+        counted = np.flatnonzero(weights)
+        groups, times = (None if keys is None else np.asarray(keys)[counted] for keys in (self.groups, self.times))
+        pairs = Folds(self.count, groups, times)._split(y[counted], seed)
+        return [(counted[train], counted[valid]) for train, valid in pairs]
+
+    def _split(self, y: Ints, seed: int) -> list[tuple[Ints, Ints]]:
         from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
 
         sizes = np.unique(y, return_counts=True)[1]
         rarest = int(np.sort(sizes)[-2:].min())  # among many classes, a tiny one should not stop the others' folds
         if rarest < 2:
-            raise InputError("a class has only 1 training row, which is too rare to cross-validate: it needs 2")
+            raise InputError(
+                "a class with 1 training row is too rare for the folds. Add rows of it, "
+                "or give every hyperparameter and turn cross-validation off (--folds 0)"
+            )
         if self.times is not None:
             ranks = _ranks(self.times, "times")
             moments = np.arange(ranks.max() + 1)

@@ -1,10 +1,22 @@
 """Encoded, labelled rows, and one fold of them."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from dararo_cli.arrays import Floats, Ints, Matrix
+
+ClassWeight: TypeAlias = float | Literal["balanced"]
+
+
+def reweigh(y: Ints, weights: Floats, class_weight: ClassWeight) -> Floats:
+    """Row weights with the class weight applied, and the same total."""
+    mass = np.bincount(y, weights, minlength=2)
+    if class_weight == 1 or not mass.all():
+        return weights
+    factors = 1 / mass if class_weight == "balanced" else np.array([1, class_weight])
+    return weights * (factors * mass.sum() / (factors @ mass))[y]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.losses import find_loss
 from dararo_cli.norms import Norm, parse_norm, parse_number
 from dararo_cli.robust.problem import Relaxation
+from dararo_cli.selection.rows import ClassWeight
 
 Values: TypeAlias = tuple[float, ...] | None  # one value fixes a hyperparameter; None leaves it to the default grid
 
@@ -46,6 +47,7 @@ _RANGES = {
     "aux_epsilon": ("at least 0", lambda value: value >= 0),
     "aux_share": ("between 0 and 1", lambda value: 0 <= value <= 1),
     "slack": ("finite and above 0", lambda value: 0 < value < math.inf),
+    "class_weight": ("balanced, or the weight of a positive row, above 0", lambda value: 0 < value < math.inf),
     "tol": ("finite and above 0", lambda value: 0 < value < math.inf),
 }
 
@@ -55,6 +57,7 @@ class Settings:
     """A robust method and its settings. Build it with `Settings.of`, which checks them.
 
     aux_weight: in a mixture, the weight of an auxiliary row beside 1 for a real row.
+    class_weight: the weight of a positive row beside 1 for a negative row, or "balanced".
     aux_share, slack: two radii that always meet, epsilon = share·W + slack and aux_epsilon = (1 − share)·W + slack.
     """
 
@@ -71,6 +74,7 @@ class Settings:
     solver: str = "native"
     tol: float | None = None
     score: str = "auto"
+    class_weight: ClassWeight = 1.0
 
     @classmethod
     def of(cls, method: str, given: Mapping[str, Any]) -> "Settings":
@@ -84,7 +88,9 @@ class Settings:
             if name not in settings_of(method):
                 takers = ", ".join(other for other in RECIPES if name in settings_of(other))
                 raise InputError(f"the method {method} has no {name}. These do: {takers}")
-            if name == "tol":
+            if name == "class_weight" and str(value).strip().lower() == "balanced":
+                values[name] = "balanced"
+            elif name in ("tol", "class_weight"):
                 values[name] = _numbers(name, [value])[0]
             elif name in _RANGES:
                 values[name] = _numbers(name, value)
@@ -124,8 +130,15 @@ def settings_of(method: str) -> tuple[str, ...]:
         recipe.grids
         + (("metric",) if recipe.ball else ())
         + (("relaxation",) if recipe.aux == "ball" else ())
-        + ("loss", "solver", "tol", "score")
+        + ("loss", "solver", "tol", "score", "class_weight")
     )
+
+
+def default_method(has_aux: bool, given: Mapping[str, Any]) -> str:
+    """dro-aro, or its mixture with the auxiliary rows, unless a setting that only two balls have is given."""
+    if any(given.get(name) is not None for name in ("aux_epsilon", "aux_share", "slack", "relaxation")):
+        return "dro-aro-aux"
+    return "dro-aro-mix" if has_aux or given.get("aux_weight") is not None else "dro-aro"
 
 
 def as_json(value: Any) -> Any:
@@ -137,11 +150,11 @@ def as_json(value: Any) -> Any:
 
 def _numbers(name: str, given: Any) -> tuple[float, ...]:
     items = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    rule, holds = _RANGES[name]
     try:
         numbers = tuple(sorted({parse_number(item) for item in items}))
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    rule, holds = _RANGES[name]
+        raise InputError(f"{name} must be {rule}: {error}") from None
     if not numbers:
         raise InputError(f"{name} needs at least one value")
     for number in numbers:

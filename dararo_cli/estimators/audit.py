@@ -1,0 +1,106 @@
+"""Measure any fitted linear classifier, ours or not: its accuracy under attack, and its guarantee."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from dararo_cli.arrays import Matrix
+from dararo_cli.attack import Attack
+from dararo_cli.errors import InputError
+from dararo_cli.estimators.base import class_positions
+from dararo_cli.estimators.robust import RobustLogisticRegression
+from dararo_cli.linear import LinearModel
+from dararo_cli.norms import parse_norm
+
+
+def worst_case_loss(
+    model: Any,
+    X: Matrix,
+    y: ArrayLike,
+    *,
+    epsilon: float,
+    kappa: float = math.inf,
+    metric_norm: str = "l2",
+    alpha: float = 0.0,
+    attack_norm: str = "l2",
+    loss: str = "logistic",
+    sample_weight: ArrayLike | None = None,
+    X_aux: Matrix = None,
+    y_aux: ArrayLike | None = None,
+    aux_epsilon: float | None = None,
+    relaxation: str = "exact",
+    tol: float | None = None,
+) -> float:
+    """An upper bound, tight to `tol`, on a linear model's mean attacked loss over the ball or the intersection.
+
+    `model` is a fitted classifier with `coef_` and `intercept_`, a Pipeline or search that ends in one, or a pair
+    (coef, intercept) whose positive scores predict the larger label. In a Pipeline, radii are measured on the rows that
+    reach the last step. The keywords are those of RobustLogisticRegression.
+    """
+    from dararo_cli.robust.worst_case import worst_case_loss as solve_worst_case
+
+    audited = _Audited.of(model, y)
+    poser = RobustLogisticRegression(alpha, attack_norm, epsilon, kappa, metric_norm, aux_epsilon, relaxation, loss)
+    X_aux = None if X_aux is None else audited.features(X_aux)
+    y_aux = None if y_aux is None else class_positions(y_aux, audited.classes, "y_aux")
+    problem = poser._pose(audited.features(X), class_positions(y, audited.classes), sample_weight, X_aux, y_aux)
+    return solve_worst_case(problem, audited.linear, tol)
+
+
+@dataclass(frozen=True)
+class AttackedAccuracy:
+    """A scikit-learn scorer: the share of rows that stay right under every attack up to `alpha`, computed exactly."""
+
+    alpha: float
+    attack_norm: str = "l2"
+
+    def __call__(self, estimator: Any, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        audited = _Audited.of(estimator, y)
+        attack = Attack(parse_norm(self.attack_norm), self.alpha)
+        signs = 2.0 * class_positions(y, audited.classes) - 1
+        wrong = audited.linear.errors(audited.features(X), signs, attack)
+        return 1 - float(np.average(wrong, weights=None if sample_weight is None else np.asarray(sample_weight)))
+
+
+@dataclass(frozen=True)
+class _Audited:
+    """The linear step of a model, and the steps before it."""
+
+    linear: LinearModel
+    classes: NDArray[Any]
+    transformers: list[Any]
+    estimator: Any
+
+    @classmethod
+    def of(cls, model: Any, y: ArrayLike) -> "_Audited":
+        transformers = []
+        while isinstance(model := getattr(model, "best_estimator_", model), Pipeline):
+            transformers += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+            model = model[-1]
+        if isinstance(model, tuple):
+            (coef, intercept), classes = model, np.unique(np.asarray(y))
+        elif hasattr(model, "coef_") and hasattr(model, "classes_"):
+            coef, intercept, classes = model.coef_, model.intercept_, model.classes_
+        else:
+            raise InputError(f"{type(model).__name__} is not a fitted linear classifier: it has no coef_ and classes_")
+        if len(classes) != 2:
+            raise InputError(f"this needs two classes, not {len(classes)}")
+        coef = check_array(coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef), dtype=float).ravel()
+        return cls(LinearModel(coef, float(np.ravel(intercept)[0])), classes, transformers, model)
+
+    def features(self, X: Matrix) -> Matrix:
+        for transformer in self.transformers:
+            X = transformer.transform(X)
+        if hasattr(self.estimator, "feature_names_in_"):
+            validate_data(self.estimator, X, reset=False, skip_check_array=True)
+        X = check_array(X, accept_sparse="csr", dtype=float)
+        if X.shape[1] != len(self.linear.coef):
+            raise InputError(f"the rows have {X.shape[1]} features, and the model {len(self.linear.coef)}")
+        return X

@@ -1,0 +1,109 @@
+"""From training rows to a fitted model: the one pipeline behind `fit` and every trial of a sweep."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from dararo_cli.arrays import Floats
+from dararo_cli.attack import Attack
+from dararo_cli.data.corrupt import Corruption, corrupt
+from dararo_cli.data.dataset import Dataset
+from dararo_cli.data.encoding import Encoding
+from dararo_cli.errors import InputError
+from dararo_cli.seeds import derive_seed, random_stream
+from dararo_cli.selection.folds import Folds
+from dararo_cli.selection.rows import Fold, Rows
+from dararo_cli.trial.task import Fitted, Method, Task
+
+Auxiliary: TypeAlias = Dataset | Callable[[Dataset], Dataset] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """Text has no encoding."""
+
+    encoding: Encoding | None
+    task: Task
+    fitted: Fitted
+
+    def encode(self, data: Dataset) -> Rows:
+        return _encode(self.encoding, data)
+
+
+def train(
+    data: Dataset,
+    method: Method,
+    attack: Attack,
+    *,
+    aux: Auxiliary = None,
+    scale: str | None = None,
+    weights: Floats | None = None,
+    folds: Folds | None = None,
+    seed: int = 0,
+    corruption: Corruption | None = None,
+    monitor: Dataset | None = None,
+    checkpoint: Path | None = None,
+    validate: bool = False,
+) -> Trained:
+    """Encode the rows and fit the method. Each fold learns its own encoding.
+
+    aux: rows from elsewhere, or a generator that learns from training rows, which is then run again in each fold.
+    """
+    weights = np.ones(len(data)) if weights is None else weights
+    _check(data, weights, method, aux)
+    aux = aux if method.uses_aux else None
+    counted = data if weights.all() else data.take(weights > 0)
+    encoding = None if "text" in data.kinds.values() else Encoding.fit(counted, scale)
+    rows, corrupted, moved = _encode(encoding, data, weights), None, False
+    if corruption is not None:
+        X, y, corrupted = corrupt(rows.X, rows.y, data.target.classes, corruption, random_stream(seed, "corruption"))
+        moved, rows, data = X is not rows.X, Rows(X, y, weights), data.with_labels(y)
+
+    def encoded_aux(source: Dataset, by: Encoding | None) -> Rows | None:
+        return None if aux is None else _encode(by, aux(source) if callable(aux) else aux)
+
+    def each_fold() -> Iterator[Fold]:
+        for inside, outside in (folds or Folds()).split(rows.y, weights, derive_seed(seed, "folds")):
+            part = data.take(inside)
+            if encoding is None or moved:  # poisoned rows exist only in encoded form
+                yield Fold(rows.take(inside), encoded_aux(part, encoding), rows.take(outside), outside)
+            else:
+                own = Encoding.fit(part, scale)
+                valid = _encode(own, data.take(outside), weights[outside])
+                yield Fold(_encode(own, part, weights[inside]), encoded_aux(part, own), valid, outside)
+
+    task = Task(
+        rows,
+        len(data.target.classes),
+        attack,
+        seed,
+        each_fold,
+        encoded_aux(counted.with_labels(rows.y[weights > 0]), encoding),
+        None if monitor is None else _encode(encoding, monitor),
+        corrupted,
+        checkpoint,
+        validate,
+    )
+    return Trained(encoding, task, method.fit(task))
+
+
+def _encode(encoding: Encoding | None, data: Dataset, weights: Floats | None = None) -> Rows:
+    X = np.array(data.texts(), dtype=object) if encoding is None else encoding.transform(data)
+    return Rows.of(X, data.labels, weights)
+
+
+def _check(data: Dataset, weights: Floats, method: Method, aux: Auxiliary) -> None:
+    classes = data.target.classes
+    if method.needs_aux and aux is None:
+        raise InputError("this method needs auxiliary rows: give --aux FILE or --aux copula (in a spec, `auxiliary`)")
+    if not method.multiclass and len(classes) > 2:
+        raise InputError(f"{data.name} has {len(classes)} classes, and this method needs two: choose with `positive`")
+    if not method.multiclass and "text" in data.kinds.values():
+        raise InputError(f"{data.name} holds text, which only a language model can use")
+    present = np.unique(data.labels[weights > 0])
+    if len(present) < 2:
+        held = f"only the class {classes[present[0]]!r}" if len(present) else "no rows"
+        raise InputError(f"the training rows of {data.name} hold {held}{'' if weights.all() else ' with weight'}")
