@@ -1,0 +1,79 @@
+"""`dararo report`: the tables and figures of result folders."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dararo_cli.cli.terminal import fail, note, warn
+from dararo_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from dararo_cli.report.assemble import Analysis
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Result folders. Several are merged.")],
+    form: Annotated[
+        str | None, typer.Option("--format", metavar="md|csv|latex|html", help="Default: a table for the terminal.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A file for one format, or a folder for every format and the figures.")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", help="error, balanced-error, auc, log-loss, brier, seconds, ... May be repeated."),
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="METHOD", help="Measure differences from this one.")] = None,
+    columns: Annotated[str | None, typer.Option(metavar="AXIS", help="Compare this axis, not the methods.")] = None,
+    x: Annotated[list[str] | None, typer.Option("--x", metavar="AXIS", help="Draw against this axis only.")] = None,
+    name: Annotated[str | None, typer.Option(help="The experiment, if a folder holds several.")] = None,
+    check: Annotated[
+        Path | None, typer.Option(metavar="EXPECTED.csv", help="Exit with 1 if a cell moved or is missing.")
+    ] = None,
+    tolerance: Annotated[float, typer.Option(min=0, help="How far a figure may move. Errors are fractions.")] = 0.001,
+) -> None:
+    """Print a sweep's tables, write them for a paper, or check them against expected figures."""
+    from dararo_cli.cli.tables import print_table
+    from dararo_cli.report.assemble import Analysis
+    from dararo_cli.report.write import find_format, render, write
+    from dararo_cli.store.results import read_results
+
+    form = form and find_format(form)
+    results = read_results(folders, name)
+    analysis = Analysis.of(results, _split(metrics), _split(x), columns, baseline)
+    if results.others and not name:
+        note(f"Showing the latest experiment. --name chooses another: {', '.join(results.others)}")
+    statuses = results.frame.drop_duplicates("id")["status"]
+    if unfinished := [f"{count:,} {status}" for status, count in statuses[statuses != "ok"].value_counts().items()]:
+        warn(f"of {len(statuses):,} trials, {' and '.join(unfinished)}. Run the sweep again to finish them")
+    if out and check and out.resolve() == check.resolve():
+        raise InputError("--out would overwrite the file that --check compares with")
+    if out:
+        note(f"Wrote {', '.join(map(str, write(analysis, out, form)))}")
+    elif form:
+        sys.stdout.buffer.write(render(analysis, form).encode())
+    elif not check:
+        for table in analysis.tables():
+            print_table(table)
+    if check:
+        _check(analysis, check, tolerance, to_stderr=bool(form and not out))
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or () for part in value.split(",")]
+
+
+def _check(analysis: "Analysis", expected: Path, tolerance: float, to_stderr: bool) -> None:
+    from dararo_cli.cli.tables import print_table
+    from dararo_cli.report.check import compare
+
+    verdict = compare(analysis, expected, tolerance)
+    if verdict.unlisted:
+        warn(f"{verdict.unlisted:,} cells of the results are not in {expected}, so they were not checked")
+    if verdict.table.rows:
+        print_table(verdict.table, to_stderr)
+        fail(f"{verdict.moved:,} of {verdict.cells:,} cells do not match {expected}")
+        raise typer.Exit(1)
+    note(f"All {verdict.cells:,} cells match {expected}, within {verdict.tolerance}")

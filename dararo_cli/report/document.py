@@ -1,0 +1,48 @@
+"""What a report holds, whatever its format. All text is plain: each format escapes it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    mark: Literal["best", "tie"] | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `stubs` columns name the row, and the rest hold figures."""
+
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    stubs: int = 1
+    footer: list[Cell] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`draw` fills an empty matplotlib Figure, and is called only if the figure is wanted. `name` names its files."""
+
+    name: str
+    title: str
+    draw: Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    description: str
+    tables: list[Table]
+    figures: list[Figure]
+    provenance: dict[str, str]
+
+
+def visible(text: str) -> str:
+    """Spell out line breaks and control characters, which no format can show in a cell."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)

@@ -1,0 +1,1 @@
+"""One module for each written form of a report."""

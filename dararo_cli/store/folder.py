@@ -1,0 +1,102 @@
+"""A result folder: the latest plan of each experiment, the journals of records, and checkpoints."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dararo_cli.atomic import write_text
+from dararo_cli.errors import InputError, unknown_name
+from dararo_cli.store.journal import FORMAT, Record, check_format, read_journals
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method under one set of conditions. Each repeat of it is a trial.
+
+    labels: its place in the tables. Labels are no part of `id`, so renaming something runs nothing again.
+    conditions: a hash of the data, split, corruption and seed, which the methods of one table row must share.
+    tests: the attacks that it is tested under.
+    """
+
+    labels: dict[str, Any]
+    id: str
+    conditions: str
+    tests: list[str]
+    trial: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every trial that an experiment wants, run or not. `data` has each data set's source, checksum and size."""
+
+    spec: dict[str, Any]
+    data: list[dict[str, Any]]
+    cells: list[Cell]
+    made: str
+
+    @property
+    def name(self) -> str:
+        return self.spec["name"]
+
+    @property
+    def repeats(self) -> int:
+        return self.spec["repeats"]
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @property
+    def journals(self) -> Path:
+        return self.path / "records"
+
+    @property
+    def locks(self) -> Path:
+        return self.path / "locks"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    def save_plan(self, plan: Plan) -> None:
+        stem = hashlib.sha256(plan.name.encode()).hexdigest()[:12]
+        stored = {"format": FORMAT, **vars(plan), "cells": [vars(cell) for cell in plan.cells]}
+        write_text(self.path / "plans" / f"{stem}.json", json.dumps(stored))
+
+    def plans(self) -> list[Plan]:
+        """The newest first."""
+        plans = [_read_plan(path) for path in (self.path / "plans").glob("[0-9a-f]*.json")]
+        if not plans:
+            raise InputError(f"{self.path} holds no results. Make them with: dararo sweep SPEC.yaml --out {self.path}")
+        return sorted(plans, key=lambda plan: plan.made, reverse=True)
+
+    def finished(self) -> set[str]:
+        return {record["id"] for record in read_journals(self.journals) if record.get("status") == "ok"}
+
+    def read_into(self, records: dict[str, Record], runs: list[Record]) -> None:
+        """A success is never replaced. A failure is, by any later attempt."""
+        for record in read_journals(self.journals):
+            if "id" not in record:
+                runs.append(record)
+            elif records.get(record["id"], {}).get("status") != "ok":
+                record["run"] = len(runs) - 1
+                records[record["id"]] = record
+
+
+def choose_plan(plans: list[Plan], name: str | None) -> Plan:
+    for plan in plans:
+        if name in (None, plan.name):
+            return plan
+    raise unknown_name("experiment", name, [plan.name for plan in plans])
+
+
+def _read_plan(path: Path) -> Plan:
+    try:
+        stored = json.loads(path.read_bytes())
+        check_format(stored, path)
+        return Plan(stored["spec"], stored["data"], [Cell(**cell) for cell in stored["cells"]], stored["made"])
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged. Delete it and run the sweep again: finished trials are kept") from None
