@@ -14,7 +14,6 @@ class Entry:
     complete: rows with a missing value are left out.
     one_hot: every feature is nominal, whatever type the file gives it.
     test_rows: how many rows at the end of the remote copy are the customary test set.
-    pixel_order: the shape of the remote copy's images, and the order of axes that gives rows, columns and colours.
     """
 
     files: tuple[str, ...] = ()
@@ -25,7 +24,6 @@ class Entry:
     one_hot: bool = False
     images: bool = False
     test_rows: int = 0
-    pixel_order: tuple[tuple[int, ...], tuple[int, ...]] | None = None
 
 
 MOST_FREQUENT = "most-frequent"
@@ -38,7 +36,6 @@ _CIFAR = Entry(
     two_classes={"classes": _DIGITS[:2]},
     images=True,
     test_rows=10_000,
-    pixel_order=((3, 32, 32), (1, 2, 0)),
 )
 _ABSENTEEISM_CODES = ("Reason for absence", "Month of absence", "Day of the week", "Seasons", "Education")
 _AGAINST_REST = {"positive": MOST_FREQUENT}
@@ -68,7 +65,6 @@ CATALOGUE = {
         {"classes": _DIGITS},
         {"classes": ("1", "7")},
         images=True,
-        pixel_order=((28, 28), (1, 0)),
     ),
     "cifar3": replace(_CIFAR, files=_CIFAR_FILES, options={"classes": _DIGITS[:3]}),
     "cifar10": _CIFAR,

@@ -1,23 +1,15 @@
 """Cells read as categories or labels."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dararo_cli.data.spelling import fold, natural_order, tidy
+from dararo_cli.data.spelling import fold, natural_order, spell, tidy
 from dararo_cli.data.table import Cells
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a", "nan", "null", "<na>", "#n/a", "\\n"})
-
-
-def spell(value: Any) -> str:
-    """A typed cell as a CSV file would hold it."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return "" if value is None else str(value)
 
 
 def read_categories(cells: Cells, missing: Collection[str] = (), merge: bool = True) -> pd.Categorical:
@@ -26,6 +18,7 @@ def read_categories(cells: Cells, missing: Collection[str] = (), merge: bool = T
     places = np.asarray(pc.index_in(cells, value_set=distinct))
     spellings = [tidy(spell(value)) for value in distinct.to_pylist()]
     absent = MISSING | {fold(marker) for marker in missing}
+    merge = merge and len(set(map(fold, spellings)) - absent) > 1  # AA, Aa and aa alone are three genotypes
     names: list[str | None] = [None] * len(spellings)
     commonest: dict[str, str] = {}
     for place in np.argsort(-np.bincount(places, minlength=len(spellings)), kind="stable"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,53 +11,55 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dararo_cli.arrays import Floats
-from dararo_cli.data.categories import read_categories, respellings, spell
+from dararo_cli.data.categories import read_categories, respellings
 from dararo_cli.data.dataset import Kind
 from dararo_cli.data.dates import look_like_dates
 from dararo_cli.data.numbers import NumberReader, Written
 from dararo_cli.data.source import DataSource
-from dararo_cli.data.spelling import listed
+from dararo_cli.data.spelling import listed, spell
 from dararo_cli.data.table import Table, is_text
+from dararo_cli.errors import InputError
 
 MAX_LEVELS = 200
 
-_SAMPLE_ROWS = 20_000
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: 0|row[\W_]?(no|num|number|names?)?|#|__index_level_\d+__)|.*[a-z]I[dD]"
-)
-_SERIAL_NAME = re.compile(r"(?i).*(id|no\.?|nr\.?|num|number|key|code|index|ref)")
+_SAMPLE_ROWS = 5000
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: 0|row[\W_]?(no|number|names?))|.*[a-z]I[dD]")
+_SERIAL_NAME = re.compile(r"(?i).*(id|no\.?|nr\.?|num|number|key|code|ref)|index|row|#")
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)|.*[a-z]Date")
+
+_EMPTY, _DATES, _ID = "it has no values", "it holds dates", "its name marks it as an id"
 
 
 @dataclass
 class ColumnReader:
-    """Reads a table's feature columns, and keeps the reason for each that it leaves out."""
+    """Reads a table's columns, and keeps the reason for each that it leaves out."""
 
     table: Table
     source: DataSource
     left_out: dict[str, str] = field(default_factory=dict)
+    usual_decimal: str | None = None
 
     def __post_init__(self) -> None:
-        self.numbers = NumberReader(self.table, self.source.decimal, self.source.missing)
+        self.numbers = NumberReader(self.table, self.source.decimal, self.source.missing, self.usual_decimal)
 
     def infer(self, names: list[str], chosen: Mapping[str, Kind]) -> dict[str, Kind]:
         """The kind of each usable column. The user's choices come first, then the file's."""
-        kinds: dict[str, Kind] = {}
-        for name in names:
-            verdict = chosen.get(name) or self._judge(name)
-            if verdict in ("numeric", "nominal", "text"):
-                kinds[name] = verdict  # type: ignore[assignment]
-            else:
-                self.left_out[name] = verdict
-        return kinds
+        verdicts = {name: chosen.get(name) or self._judge(name) for name in names}
+        self.left_out.update({name: why for name, why in verdicts.items() if why not in get_args(Kind)})
+        return {name: cast(Kind, kind) for name, kind in verdicts.items() if name not in self.left_out}
 
-    def read(self, name: str, kind: Kind, advice: str = "") -> Any:
+    def read(self, name: str, kind: Kind, as_written: bool = False) -> Any:
+        """`as_written` says that the kind was not inferred, and that spellings are not to be merged."""
         cells = self.table.columns[name]
+        if pa.types.is_nested(cells.type):
+            raise InputError(f"column {name!r} holds lists or records, not single values")
         if kind == "numeric":
-            return self.numbers.read(name, advice)
+            return self.numbers.read(name, "" if as_written else ". If the column holds categories, give --nominal")
         if kind == "text":
             return pd.array(cells.cast(pa.large_string()).fill_null(""), dtype="str")
-        categories = read_categories(cells, self.source.missing, merge=name not in self.table.nominal)
+        if as_written or name in self.table.nominal:
+            return read_categories(cells, self.source.missing, merge=False)
+        categories = read_categories(cells, self.source.missing)
         if len(categories.categories) <= MAX_LEVELS and (merged := respellings(cells, categories)):
             self.table.notes.append(f"column {name!r}: took {listed(merged)} for other spellings of its values")
         return categories
@@ -66,48 +68,49 @@ class ColumnReader:
         """The column's kind, or else why it is left out."""
         cells = self.table.columns[name]
         if name in self.table.ids:
-            return "the file declares it an id or not to be used"
+            return "the file declares it an id, or no feature"
         if cells.null_count == len(cells):
-            return "it has no values"
-        if name in self.table.nominal or pa.types.is_boolean(cells.type):
-            return "nominal"
+            return _EMPTY
         if pa.types.is_temporal(cells.type):
-            return "it holds dates"
+            return _DATES
         if pa.types.is_nested(cells.type) or cells.type in (pa.binary(), pa.large_binary()):
             return "it holds neither numbers nor text"
-        values = self.numbers.plain(name)
-        if values is not None:
+        if name in self.table.nominal or pa.types.is_boolean(cells.type):
+            return self._judge_words(name) if len(pc.unique(cells)) > MAX_LEVELS else "nominal"
+        if (values := self.numbers.plain(name)) is not None:
             return self._judge_numbers(name, values)
-        sample = cells.drop_null()[:: max(len(cells) // _SAMPLE_ROWS, 1)]
-        written = Written(sample, self.source.missing)
+        filled = cells.drop_null()
+        written = Written(filled[:: len(filled) // _SAMPLE_ROWS + 1], self.source.missing)
         if written.absent.all():
-            return "it has no values" if len(sample) == len(cells) - cells.null_count else "numeric"
+            written = Written(filled, self.source.missing)
         if _mostly_numbers(written):
-            return "its name marks it as an id" if _ID_NAME.fullmatch(name) else "numeric"
-        return self._judge_words(name, len(cells) - cells.null_count)
+            return _ID if _ID_NAME.fullmatch(name) else "numeric"
+        return _EMPTY if written.absent.all() else self._judge_words(name)
 
     def _judge_numbers(self, name: str, values: Floats) -> str:
-        known = values[~np.isnan(values)]
-        if not known.size:
-            return "it has no values"
-        if (known[:100] % 1).any() or np.isinf(known).any():
+        if (values[:100] % 1 > 0).any():
             return "numeric"
+        known = values[np.isfinite(values)]
+        if not known.size:
+            return _EMPTY if np.isnan(values).all() else "numeric"
         low, high = known.min(), known.max()
         if _ID_NAME.fullmatch(name) and high - low > 1:
-            return "its name marks it as an id"
+            return _ID
         if _DATE_NAME.fullmatch(name) and low > 10_000:
-            return "it holds dates"
-        first = name == next(iter(self.table.columns))
-        counts_rows = first and high - low == len(values) - 1
-        if len(known) >= 20 and (counts_rows or _SERIAL_NAME.fullmatch(name)) and len(pd.unique(known)) == len(values):
-            return "it numbers the rows"
+            return _DATES
+        counts_rows = name == next(iter(self.table.columns)) and high - low < 2 * len(known)
+        nameless_code = name == "column1" and low >= 1000 and len(known) >= 50
+        if len(known) >= 20 and (counts_rows or nameless_code or _SERIAL_NAME.fullmatch(name)):
+            distinct = len(pd.unique(known))
+            if distinct == len(values) or (nameless_code and distinct > 0.9 * len(values)):
+                return "it looks like a row number or an id"
         return "numeric"
 
-    def _judge_words(self, name: str, filled: int) -> str:
+    def _judge_words(self, name: str) -> str:
         cells = self.table.columns[name]
-        distinct = pc.unique(cells).drop_null()
+        distinct, filled = pc.unique(cells).drop_null(), len(cells) - cells.null_count
         if is_text(cells) and look_like_dates([spell(text).strip() for text in distinct[:200].to_pylist()]):
-            return "it holds dates"
+            return _DATES
         count = len(distinct)
         if count <= 10 * MAX_LEVELS:
             count = len(read_categories(cells, self.source.missing).categories)
@@ -122,4 +125,4 @@ def _mostly_numbers(written: Written) -> bool:
     word_cells, number_cells = written.counts[written.words].sum(), written.counts[numbers].sum()
     if word_cells <= max(1, 0.02 * number_cells) and word_cells < number_cells:
         return True
-    return bool(numbers.sum() > 10 and written.words.sum() <= max(3, 0.1 * numbers.sum()))
+    return bool(numbers.sum() > 10 and written.words.sum() <= max(min(numbers.sum() / 2, 20), numbers.sum() / 10))

@@ -91,10 +91,7 @@ def _by_column(rows: Dataset) -> Floats:
 def _like(rows: Dataset, drawn: Floats) -> object:
     if not isinstance(rows.features, pd.DataFrame):
         return type(rows.features)(drawn.T) if hasattr(rows.features, "tocsr") else np.ascontiguousarray(drawn.T)
-    columns = {
-        name: pd.Categorical.from_codes(values.astype(int), dtype=rows.features[name].dtype)
-        if kind == "nominal"
-        else values
-        for (name, kind), values in zip(rows.kinds.items(), drawn, strict=True)
-    }
+    columns = dict(zip(rows.kinds, drawn, strict=True))
+    for name in [name for name, kind in rows.kinds.items() if kind == "nominal"]:
+        columns[name] = pd.Categorical.from_codes(columns[name].astype(int), rows.features[name].cat.categories)
     return pd.DataFrame(columns)

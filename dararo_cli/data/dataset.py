@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from dararo_cli.arrays import Bools, Floats, Ints, Matrix
 from dararo_cli.data.categories import read_categories
 from dararo_cli.data.dates import read_times
-from dararo_cli.data.numbers import NumberReader, describe_cell
+from dararo_cli.data.numbers import NumberReader
 from dararo_cli.data.source import DataSource
 from dararo_cli.data.spelling import find_all
 from dararo_cli.data.table import Table
@@ -137,4 +137,4 @@ class Dataset:
 
     def _refuse(self, name: str, at_fault: Bools, problem: str) -> None:
         if at_fault.any():
-            raise InputError(f"{self.name}: {describe_cell(self.aside, self.rows, name, at_fault)} {problem}")
+            raise InputError(f"{self.name}: {Table(self.aside, self.rows).describe(name, at_fault)} {problem}")

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,22 @@ import pyarrow as pa
 
 from dararo_cli.arrays import Ints
 from dararo_cli.data.categories import read_categories
-from dararo_cli.data.numbers import NumberReader, describe_cell
+from dararo_cli.data.numbers import NumberReader
 from dararo_cli.data.source import DataSource
-from dararo_cli.data.table import Table
+from dararo_cli.data.table import Table, is_text
 from dararo_cli.errors import InputError
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(st|nd|rd|th|\.)?"
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b(.*)")
-_DATE = re.compile(
-    rf"({_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?([ t].*)?|(19|20)\d\d[-/ ]?(q[1-4])|(19|20)\d\d[-/][01]\d"
-    rf"|[01]?\d/(19|20)\d\d|([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[- ]?)?{_MONTH}[- ]?(\d\d?(st|nd|rd|th)?,? )?\d{{2,4}}\b.*"
-    r"|\d\d?:\d\d(:\d\d)?( ?[ap]m)?)",
-    re.IGNORECASE,
+_SPELLINGS = (
+    _DAY_AND_MONTH.pattern,
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?([ t].*)?",
+    r"(19|20)\d\d([- ]?q[1-4]|[-/][01]\d)|[01]?\d/(19|20)\d\d",
+    rf"([a-z]+,? )?({_DAY}[- ]?)?{_MONTH}[- ]?({_DAY},? )?\d{{2,4}}\b.*",
+    r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?",
 )
+_DATE = re.compile("|".join(_SPELLINGS), re.IGNORECASE)
 
 
 def look_like_dates(texts: Sequence[str]) -> bool:
@@ -33,6 +37,10 @@ def read_times(table: Table, name: str, source: DataSource) -> Ints:
     """Each row's rank in time, from dates or from numbers such as years."""
     cells = table.columns[name]
     numbers = NumberReader(table, source.decimal, source.missing)
+    if source.date_format is None and is_text(cells):
+        with suppress(pa.ArrowInvalid):  # ISO dates need no Python
+            cells[:64].cast(pa.timestamp("us"))
+            cells = cells.cast(pa.timestamp("us"))
     if pa.types.is_temporal(cells.type):
         moments = cells.to_pandas()
     elif source.date_format is None and numbers.plain(name) is not None:
@@ -40,10 +48,10 @@ def read_times(table: Table, name: str, source: DataSource) -> Ints:
     else:
         categories = read_categories(cells, source.missing)
         parsed = _parse(list(categories.categories), name, source.date_format)
-        moments = pd.Series(parsed.take(categories.codes, allow_fill=True, fill_value=pd.NaT))
+        moments = pd.Series(parsed).reindex(categories.codes)
     if (unread := moments.isna().to_numpy()).any():
         raise InputError(
-            f"{describe_cell(table.columns, table.rows, name, unread)} is not a date. "
+            f"{table.describe(name, unread)} is not a date. "
             "Correct it, or give the spelling with --date-format, such as %d/%m/%Y"
         )
     return moments.rank(method="dense").to_numpy(dtype=np.int64) - 1

@@ -1,5 +1,6 @@
 """The map between the user's columns and the numbers on which radii are measured."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,7 +33,8 @@ class Encoding:
     A nominal column has a 0/1 column for each of its `levels`, or just one for two levels. These are not scaled. The
     level None stands for missing values, if the training rows had any. An unseen category is filled, so that it counts
     as the average training row.
-    missing: the user's own markers of a missing value, which later files share.
+    text: the one column of a language model, which is passed on as it is.
+    missing, decimal: the user's markers of a missing value and decimal mark, which later files share.
     """
 
     columns: tuple[str, ...]
@@ -42,6 +44,8 @@ class Encoding:
     spread: Floats
     fill: Floats
     missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    text: str | None = None
 
     @classmethod
     def fit(cls, train: Dataset, scale: str | None = None) -> "Encoding":
@@ -50,12 +54,12 @@ class Encoding:
             raise unknown_name("scale", scale, UNITS)
         if not len(train):
             raise InputError(f"{train.name} leaves no training rows")
+        if text := next((name for name, kind in train.kinds.items() if kind == "text"), None):
+            return cls((text,), {}, "none", np.zeros(1), np.ones(1), np.zeros(1), text=text)
         levels: dict[str, Levels] = {}
         if isinstance(train.features, pd.DataFrame):
             parts = []
             for name, kind in train.kinds.items():
-                if kind == "text":
-                    raise InputError(f"column {name!r} of {train.name} is text, which only a language model can use")
                 if kind == "nominal":
                     levels[name], shares = _levels(train.features[name].array)
                     parts.append(np.stack([np.zeros_like(shares), np.ones_like(shares), shares]))
@@ -64,10 +68,12 @@ class Encoding:
             centre, spread, fill = np.hstack(parts)
         else:
             centre, spread, fill = _scaling(train.features, scale)
-        return cls(train.columns, levels, scale, centre, spread, fill, train.source.missing)
+        return cls(train.columns, levels, scale, centre, spread, fill, train.source.missing, train.source.decimal)
 
     @property
     def kinds(self) -> dict[str, Kind]:
+        if self.text:
+            return {self.text: "text"}
         return {name: "nominal" if name in self.levels else "numeric" for name in self.columns}
 
     @property
@@ -90,8 +96,14 @@ class Encoding:
         ends = np.cumsum([0] + [len(self.names_of(name)) for name in self.columns]).tolist()
         return {name: slice(ends[place], ends[place + 1]) for place, name in enumerate(self.columns)}
 
+    def places(self, column: str, values: Iterable[str]) -> list[int]:
+        """Each value's place among the levels of a nominal column, or -1."""
+        return match(values, [level for level in self.levels[column] if level is not None])
+
     def transform(self, data: Dataset) -> Matrix:
-        """The encoded rows. Sparse rows stay sparse."""
+        """The encoded rows. Sparse rows stay sparse, and texts stay an array of strings."""
+        if self.text:
+            return np.array(data.texts(), dtype=object)
         features = data.features
         if hasattr(features, "tocsr") and not self.centre.any():
             encoded = features.astype(float)
@@ -128,7 +140,7 @@ class Encoding:
             else:
                 levels, categories = self.levels[name], frame[name].array
                 assert isinstance(categories, pd.Categorical)
-                places = match(categories.categories, [level for level in levels if level is not None])
+                places = self.places(name, categories.categories)
                 places.append(len(levels) - 1 if None in levels else -1)  # code -1 is a missing value
                 indicators = np.equal.outer(places, _shown(np.arange(len(levels)))).astype(float)
                 indicators[np.less(places, 0)] = np.nan
@@ -164,15 +176,16 @@ class Encoding:
             "spread": self.spread.tolist(),
             "fill": self.fill.tolist(),
             "missing": list(self.missing),
+            "decimal": self.decimal,
+            "text": self.text,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
         centre, spread, fill = (np.array(stored[key], dtype=float) for key in ("centre", "spread", "fill"))
         levels = {name: tuple(levels) for name, levels in stored["levels"].items()}
-        encoding = cls(
-            tuple(stored["columns"]), levels, stored["scale"], centre, spread, fill, tuple(stored["missing"])
-        )
+        reading = tuple(stored["missing"]), stored["decimal"], stored["text"]
+        encoding = cls(tuple(stored["columns"]), levels, stored["scale"], centre, spread, fill, *reading)
         fits = centre.shape == spread.shape == fill.shape == (len(encoding.names),) and encoding.scale in UNITS
         if not (fits and np.isfinite([centre, spread, fill]).all() and (spread > 0).all()):
             raise InputError("the stored encoding is damaged: its scaling does not fit its columns")

@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dararo_cli.arrays import Bools
 from dararo_cli.data.artificial import artificial_table
 from dararo_cli.data.catalogue import CATALOGUE, UCI_IDS, Entry
 from dararo_cli.data.files import read_file
+from dararo_cli.data.remote.cache import Copy, cached_copy
 from dararo_cli.data.source import DataSource
 from dararo_cli.data.table import Table
 
@@ -33,53 +35,50 @@ def with_defaults(source: DataSource, multiclass: bool) -> DataSource:
     return replace(source, **{key: value for key, value in options.items() if not getattr(source, key)})
 
 
-def local_files(source: DataSource) -> list[Path]:
+def local_files(source: DataSource, refresh: bool = False) -> list[Path]:
     """The files that hold the data, after a download if they are not here yet. Bundled data has none."""
-    source.check()
     if source.path:
         return [source.path]
-    entry = _entry(source)
-    if mirrored := _mirrored(entry):
+    if mirrored := _mirrored(_entry(source)):
         return mirrored
-    address = "{}:{}".format(*source.remote) if source.remote else entry.remote
-    if address is None:
-        return []
-    from dararo_cli.data.remote.cache import cached_copy
-
-    return [cached_copy(address)]
+    address = _address(source)
+    return [Path(cached_copy(address, refresh).file)] if address else []
 
 
 def open_table(source: DataSource, expected: Sequence[str] = ()) -> Table:
+    if source.path:
+        return read_file(source.path, source, expected)
     if source.entry == "artificial":
         return artificial_table(source)
-    files = local_files(source)
-    if source.path:
-        return read_file(files[0], source, expected)
-    entry = _entry(source)
-    if not files:
+    address, entry = _address(source), _entry(source)
+    if address is None:
         return _bundled(str(source.entry))
-    if files[0].suffix == ".npz":
-        return _mirrored_images(files)
-    table = read_file(files[0], DataSource(source.location))
-    table = replace(table, target=table.target or entry.options.get("target"))
-    if source.entry and entry.images:
-        return _downloaded_images(table, entry)
+    mirrored = _mirrored(entry)
+    if mirrored and entry.images:
+        return _mirrored_images(mirrored)
+    copy = Copy(str(mirrored[0])) if mirrored else cached_copy(address)
+    target = copy.target or entry.options.get("target")
+    table = read_file(Path(copy.file), DataSource(copy.file, target=source.target or target))
+    ids, nominal = table.ids.union(copy.ids), table.nominal.union(copy.nominal)
+    table = replace(table, target=target, ids=ids, nominal=nominal, notes=[*table.notes, *copy.notes])
     if source.entry == "imdb":
         is_test = np.asarray(pc.equal(table.columns.pop("split"), "test"))
         return replace(table, is_test=is_test)
-    return table
+    return _downloaded_images(table, entry) if entry.images else table
+
+
+def _address(source: DataSource) -> str | None:
+    return "{}:{}".format(*source.remote) if source.remote else _entry(source).remote
 
 
 def _entry(source: DataSource) -> Entry:
-    """The catalogue entry of a name. An id finds the table that it stands for, to use its mirrored file."""
-    if source.entry:
-        return CATALOGUE[source.entry]
-    assert source.remote
+    """The catalogue entry of a name. An id finds the entry that it stands for, to use the same files."""
+    if source.remote is None:
+        return CATALOGUE[str(source.entry)]
     service, number = source.remote
-    if service == "uci":
-        return CATALOGUE[UCI_IDS[number]] if number in UCI_IDS else Entry()
-    same = (entry for entry in CATALOGUE.values() if entry.remote == f"openml:{number}" and not entry.images)
-    return next(same, Entry())
+    if service == "uci" and number in UCI_IDS:
+        return CATALOGUE[UCI_IDS[number]]
+    return {entry.remote: entry for entry in CATALOGUE.values()}.get(f"{service}:{number}", Entry())
 
 
 def _mirrored(entry: Entry) -> list[Path]:
@@ -110,10 +109,18 @@ def _mirrored_images(files: list[Path]) -> Table:
 def _downloaded_images(table: Table, entry: Entry) -> Table:
     """OpenML keeps a column for each pixel, and the test rows last."""
     labels = table.columns.pop(table.target or next(reversed(table.columns)))
-    pixels = np.array([np.asarray(cells).astype(np.uint8) for cells in table.columns.values()])
-    count = pixels.shape[1]
-    if entry.pixel_order:
-        shape, axes = entry.pixel_order
-        pixels = pixels.reshape(*shape, count).transpose(*axes, len(shape)).reshape(-1, count)
+    pixels = np.array([np.asarray(cells).astype(np.uint8) for cells in table.columns.values()]).T
+    count = len(pixels)
+    if pixels.shape[1] == 3 * 32 * 32:  # CIFAR comes as a red, a green and a blue plane
+        images = pixels.reshape(count, 3, 32, 32).transpose(0, 2, 3, 1)
+    else:
+        images = _upright(pixels.reshape(count, 28, 28), np.asarray(pc.equal(labels.cast(pa.string()), "1")))
     is_test = np.arange(count) >= count - entry.test_rows if 0 < entry.test_rows < count else None
-    return Table.of_matrix(np.ascontiguousarray(pixels.T), {"label": labels}, is_test=is_test, images=True)
+    matrix = np.ascontiguousarray(images.reshape(count, -1))
+    return Table.of_matrix(matrix, {"label": labels}, is_test=is_test, images=True, notes=table.notes)
+
+
+def _upright(digits: np.ndarray, is_one: Bools) -> np.ndarray:
+    """EMNIST stores its images transposed. An upright 1 has its ink in fewer columns than rows."""
+    ink = digits[is_one].sum(axis=0, dtype=float)
+    return digits if ink.sum(axis=0).max() >= ink.sum(axis=1).max() else digits.transpose(0, 2, 1)

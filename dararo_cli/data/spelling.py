@@ -6,9 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from dararo_cli.errors import unknown_name
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})([.,][0-9]{1,2}|\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]{1,15}([.,][0-9]{1,2}|\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+
+
+def spell(value: object) -> str:
+    """A typed cell as a CSV file would hold it."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
 def tidy(text: str) -> str:

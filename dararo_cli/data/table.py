@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dararo_cli.arrays import Bools, Ints, Matrix
-from dararo_cli.data.spelling import find_all, match, tidy
+from dararo_cli.data.spelling import find_all, match, spell, tidy
 from dararo_cli.errors import InputError
 
 Cells: TypeAlias = Any  # one column: a pyarrow array of text, or of the type that the file declares
@@ -39,8 +40,15 @@ class Table:
 
     @classmethod
     def of(cls, cells: pa.Table, **declared: Any) -> "Table":
+        """Typed columns, among which a dictionary declares categories."""
         columns = dict(zip(column_names(cells.column_names), cells.columns, strict=True))
-        return cls(columns, np.arange(1, cells.num_rows + 1), **declared)
+        nominal = frozenset(name for name, column in columns.items() if pa.types.is_dictionary(column.type))
+        columns |= {name: columns[name].cast(columns[name].type.value_type) for name in nominal}
+        return cls(columns, np.arange(1, cells.num_rows + 1), nominal=nominal, **declared)
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "Table":
+        return cls.of(pa.table([cells_of(column) for _, column in frame.items()], list(map(str, frame.columns))))
 
     @classmethod
     def of_matrix(cls, matrix: Matrix, columns: dict[str, Any], **declared: Any) -> "Table":
@@ -60,6 +68,11 @@ class Table:
             matrix=None if self.matrix is None else self.matrix[keep],
             is_test=None if self.is_test is None else self.is_test[keep],
         )
+
+    def describe(self, name: str, at_fault: Bools) -> str:
+        """Where the first cell at fault is, and what it holds."""
+        place = int(at_fault.argmax())
+        return f"row {self.rows[place]}, column {name!r}: {spell(self.columns[name][place].as_py())[:60]!r}"
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """The columns that a user means, by name or else by position from 1."""
@@ -88,6 +101,11 @@ def column_names(header: Sequence[str]) -> list[str]:
                 "the column names, give the row that does with --header (0 for none)"
             )
     return names
+
+
+def cells_of(column: pd.Series) -> Cells:
+    """A pandas column as cells. Mixed Python objects become text."""
+    return pa.array(column.astype("str") if column.dtype == object else column, from_pandas=True)
 
 
 def is_text(cells: Cells) -> bool:

@@ -63,7 +63,8 @@ class Target:
         if len(found) == 2:
             return cls(name, (rest[0], chosen[0]), only=only)
         joined = " or ".join(chosen)
-        return cls(name, (rest[0] if len(rest) == 1 else f"not {joined}", joined), tuple(chosen), only=only)
+        others = " or ".join(rest) if len(rest) <= len(chosen) else f"not {joined}"
+        return cls(name, (others, joined), tuple(chosen), only=only)
 
     @classmethod
     def _from_rule(cls, name: str, labels: pd.Categorical, sign: str, bound: str, only: tuple[str, ...]) -> "Target":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dararo_cli.atomic import replacing
-from dararo_cli.data.table import Cells
+from dararo_cli.data.table import Cells, cells_of
 from dararo_cli.errors import InputError
 
 _FORMULA = r"^\s*[=+\-@].|^[\t\r]"
@@ -55,7 +55,7 @@ def _write(frame: pd.DataFrame, file: IO[bytes]) -> None:
 
 
 def _cells(column: pd.Series) -> Cells:
-    cells = pa.array(column.astype("str") if column.dtype == object else column, from_pandas=True)
+    cells = cells_of(column)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 

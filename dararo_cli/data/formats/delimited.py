@@ -5,51 +5,63 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from dararo_cli.arrays import Ints
-from dararo_cli.data.formats.layout import TOP_ROWS, Layout, build_table, find_layout, is_remark
+from dararo_cli.data.formats.body import build_table, is_remark, text_columns
+from dararo_cli.data.formats.header import TOP_ROWS, Header, find_header
 from dararo_cli.data.source import DataSource
-from dararo_cli.data.table import Cells, Table
+from dararo_cli.data.table import Cells, Table, is_text
 from dararo_cli.errors import InputError
 
 _SEPARATORS = "\t;|, "  # in a tie the first wins, since commas also mark decimals and spaces also part words
-_BATCH_CELLS = 500_000
 _BLOCK_BYTES = 1 << 24
+_NO_NUMBER = ["", "?", "NA", "N/A", "NaN", "nan", "null", "NULL"]
+_CLEAR_DECIMAL = re.compile(r" *-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))([eE][-+]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r" *[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
 
 csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
 
 
 def read_delimited(content: bytes, source: DataSource, expected: Sequence[str]) -> Table:
-    lines = list(islice(_lines(content), TOP_ROWS + (source.header or 0)))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
-    separator = source.separator or (declared[1] if declared else _find_separator(lines))
-    top = list(islice(_records(_lines(content), separator), TOP_ROWS + (source.header or 0)))
-    if declared:
-        top[0] = []
-    layout = find_layout(top, source.header, expected)
-    widths = Counter(len(row) for row in top[layout.skip :] if any(cell.strip() for cell in row))
-    width = max(widths, key=lambda width: (widths[width], width == len(layout.header)), default=len(layout.header))
-    if any(layout.header[width:]) or (layout.header and width > len(layout.header) + 1):
-        width = len(layout.header)
-    plain_top = separator != " " and not any(
-        f'{separator} "' in line or '"' in line for line in lines[: layout.skip - 1]
-    )
-    padded_quotes = any(f'{separator} "' in line for line in lines)
-    found = _read_regular(content, separator, layout, width) if plain_top and not padded_quotes else None
-    return build_table(layout, *(found or _read_irregular(content, separator, layout, width)), separator)
+    count = TOP_ROWS + min(source.header or 0, len(content))
+    lines = list(islice(text_lines(content), count))
+    declared = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0], re.IGNORECASE)
+    try:
+        separator = source.separator or (declared[1] if declared else _find_separator(lines[:TOP_ROWS]))
+        reader = _records(text_lines(content), separator)
+        top, ends = zip(*((row, reader.line_num) for row in islice(reader, count)), strict=True)
+    except csv.Error as error:
+        raise InputError(f"a quotation mark is not closed, or this is not a text file ({error})") from error
+    header = find_header([[], *top[1:]] if declared else list(top), source.header, expected)
+    body = [row for row in top[header.skip :] if any(map(str.strip, row))]
+    if not body and len(top) < count:
+        raise InputError("the file has no rows of data")
+    header, width = _fit_header(header, body)
+
+    found = None
+    if separator != " " and not any(f'{separator} "' in line for line in lines):
+        start = sum(len(line.encode()) for line in islice(text_lines(content), (0, *ends)[header.skip]))
+        decimals = _decimal_columns(body, width) if source.decimal != "," else []
+        found = _read_regular(content, start, separator, width, decimals)
+    if found is None:
+        strict = not any(re.search(f'" +({re.escape(separator)}|$)', line) for line in lines)
+        return build_table(header, *_read_irregular(content, separator, header, width, strict), separator)
+    return build_table(header, found, np.arange(len(found[0])) + header.skip + 1, separator)
 
 
-def _lines(content: bytes) -> Iterator[str]:
+def text_lines(content: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
-def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -59,6 +71,8 @@ def _find_separator(lines: list[str]) -> str:
     """The separator that gives the longest run of rows of one width."""
 
     def longest_run(separator: str) -> int:
+        if not any(separator in line for line in lines):
+            return 0
         rows = [row for row in _records(lines, separator) if any(row)]
         if separator == " " and 2 * sum(row[0][-1:] in ",;|" for row in rows) > len(rows):
             return 0
@@ -66,57 +80,104 @@ def _find_separator(lines: list[str]) -> str:
 
     runs = {separator: longest_run(separator) for separator in _SEPARATORS}
     best = max(runs, key=runs.__getitem__)
-    return best if runs[best] else ","
+    # One line with spaces, such as the name above a lone column, does not make a table.
+    return best if runs[best] > (best == " " and len(lines) > 1) else ","
 
 
-def _read_regular(content: bytes, separator: str, layout: Layout, width: int) -> tuple[list[Cells], Ints] | None:
-    """pyarrow's reader, which is fast but takes only rows of one width."""
-    if any("\n" in name or "\r" in name for name in layout.header):
-        return None
+def _fit_header(header: Header, body: list[list[str]]) -> tuple[Header, int]:
+    """The names lined up with the fields, and how many fields a row must have."""
+    usual = max(Counter(map(len, body)).items(), key=lambda pair: pair[1], default=(len(header.names), 0))[0]
+    names = list(header.names)
+    if names and names[0].startswith("# "):  # numpy writes the header as a comment
+        names[0] = names[0][2:]
+    elif names[:1] == ["#"] and len(names) > usual:
+        del names[0]
+    named = max((place + 1 for place, name in enumerate(names) if name), default=0)
+    if not names or named <= usual <= len(names):
+        return replace(header, names=names), max(usual, 1)
+    if usual > len(names) and not any(any(row[len(names) :]) for row in body):
+        return replace(header, names=names), usual
+    firsts = [row[0] for row in body]
+    numbered = firsts == list(map(str, range(1, len(body) + 1))) or not any(map(_PLAIN_NUMBER.fullmatch, firsts))
+    if usual == len(names) + 1 and numbered and len(set(firsts)) == len(firsts):
+        names.insert(0, "row")  # R writes no name above its row names
+    return replace(header, names=names), len(names)
+
+
+def _decimal_columns(body: list[list[str]], width: int) -> list[int]:
+    """Columns of plain decimals, which can be parsed at once. The first stays text, to tell blank rows apart."""
+    columns = zip(*(row for row in body[:40] if len(row) == width), strict=True)
+    return [
+        place
+        for place, cells in enumerate(columns)
+        if place
+        and len(values := set(cells).difference(_NO_NUMBER)) > 12
+        and all(map(_PLAIN_NUMBER.fullmatch, values))
+        and any(map(_CLEAR_DECIMAL.fullmatch, values))
+    ]
+
+
+def _read_regular(content: bytes, start: int, separator: str, width: int, decimals: list[int]) -> list[Cells] | None:
+    """pyarrow's reader, which is fast but needs rows of one width, each on one line."""
+    end = len(content)
+    while end > start and content[end - 1] in b" \r\n":
+        end -= 1
+    columns = read_fields(memoryview(content)[start:end], width, decimals, delimiter=separator)
+    if columns is None:
+        return _read_regular(content, start, separator, width, []) if decimals else None
+    if content.find(b'"', start) >= 0:  # an open quote would swallow the rows below it
+        breaks = content.count(b"\n", start, end) or content.count(b"\r", start, end)
+        if len(columns[0]) != breaks + 1:
+            return None
+    return columns
+
+
+def read_fields(content: memoryview, width: int, numeric: Sequence[int], **dialect: Any) -> list[Cells] | None:
+    """Text or floats, with null for an empty field. A blank line is a row too, so that rows keep their numbers."""
+    types = {str(place): pa.string() for place in range(width)} | {str(place): pa.float64() for place in numeric}
     try:
-        cells = read_fields(content, width, layout.skip, delimiter=separator, newlines_in_values=b'"' in content)
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(ignore_empty_lines=False, **dialect),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=_NO_NUMBER, check_utf8=False),
+        )
     except pa.ArrowInvalid:
         return None
-    if b'"' in content and content.count(b'"') % 2:
-        return None  # an open quote in the last column would swallow the rows below it
-    return cells.columns, np.arange(cells.num_rows) + layout.skip + 1
+    return [_empty_as_null(cells) if is_text(cells) else cells for cells in table.columns]
 
 
-def read_fields(content: Any, width: int, skip: int = 0, **dialect: Any) -> pa.Table:
-    """Every field as text, with null for an empty one. A blank line is a row too, so that rows keep their numbers."""
-    names = [str(place) for place in range(width)]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=_BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(ignore_empty_lines=False, **dialect),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
-        ),
-    )
+def _empty_as_null(cells: Cells) -> Cells:
+    empty = pc.equal(cells, "")
+    return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
 
 
-def _read_irregular(content: bytes, separator: str, layout: Layout, width: int) -> tuple[list[Cells], Ints]:
+def _read_irregular(
+    content: bytes, separator: str, header: Header, width: int, strict: bool
+) -> tuple[list[Cells], Ints]:
     """Python's reader, which takes padding and remarks, and says which row is at fault."""
     numbers: list[int] = []
 
     def rows() -> Iterator[list[str]]:
-        number, remark = 0, None
+        lines = text_lines(content)
+        number = sum(1 for _ in islice(_records(lines, separator), header.skip))
+        remark = None
         try:
-            for number, row in enumerate(_records(_lines(content), separator, strict=content.count(b'"') % 2 == 1), 1):
-                if number <= layout.skip or not any(map(str.strip, row)) or row[0].strip() == "\x1a":
+            for number, row in enumerate(_records(lines, separator, strict), header.skip + 1):
+                if not "".join(row).strip(" \t\xa0\x1a"):
                     continue
-                fits = len(row) >= width and not any(map(str.strip, row[width:]))
+                fits = len(row) == width or (len(row) > width and not "".join(row[width:]).strip())
                 if not fits and is_remark(row):
                     remark = remark or (number, row)
-                    continue
-                if remark or not fits:
+                elif remark or not fits:
                     raise _ragged(*(remark or (number, row)), width, separator)
-                numbers.append(number)
-                yield row[:width]
+                else:
+                    numbers.append(number)
+                    yield row[:width]
         except csv.Error as error:
             raise InputError(f"row {number + 1} has a quotation mark that is not closed ({error})") from error
         if remark:
-            layout.notes.append(f"skipped the remarks from row {remark[0]} on")
+            header.notes.append(f"skipped the remarks from row {remark[0]} on")
 
     return text_columns(rows(), width), np.array(numbers, dtype=np.int64)
 
@@ -126,11 +187,3 @@ def _ragged(number: int, row: list[str], width: int, separator: str) -> InputErr
         f"row {number} has {len(row)} fields where the table has {width}: {separator.join(row)[:60]!r}. "
         f"A value that holds {separator!r} needs quotes. If that is not the separator, give it with --separator"
     )
-
-
-def text_columns(rows: Iterator[Sequence[str]], width: int) -> list[Cells]:
-    """Rows of one width as columns, with null for an empty cell. Batches keep few Python strings alive."""
-    batches = []
-    while batch := [cell or None for row in islice(rows, _BATCH_CELLS // max(width, 1) + 1) for cell in row]:
-        batches.append(pa.array(batch, pa.string()))
-    return [pa.chunked_array([batch[place::width] for batch in batches], pa.string()) for place in range(width)]

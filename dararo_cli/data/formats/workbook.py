@@ -5,14 +5,14 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from dararo_cli.data.categories import spell
-from dararo_cli.data.formats.delimited import text_columns
-from dararo_cli.data.formats.layout import TOP_ROWS, build_table, find_layout
+from dararo_cli.data.formats.body import build_table
+from dararo_cli.data.formats.header import TOP_ROWS, find_header
 from dararo_cli.data.source import DataSource
-from dararo_cli.data.spelling import find_all, listed
-from dararo_cli.data.table import Table
+from dararo_cli.data.spelling import find_all, listed, spell
+from dararo_cli.data.table import Cells, Table
 from dararo_cli.errors import InputError
 
 
@@ -23,10 +23,17 @@ def read_workbook(content: bytes, source: DataSource, expected: Sequence[str]) -
     except CalamineError as error:
         raise InputError(f"this is not a whole workbook, or it has a password ({error})") from error
     top = [list(map(spell, row)) for row in rows[: TOP_ROWS + (source.header or 0)]]
-    layout = find_layout(top, source.header, expected)
-    layout.notes[:0] = notes
-    columns = text_columns((list(map(spell, row)) for row in rows[layout.skip :]), len(top[0]))
-    return build_table(layout, columns, np.arange(layout.skip, len(rows)) + 1)
+    header = find_header(top, source.header, expected)
+    header.notes[:0] = notes
+    columns = [_cells(column) for column in zip(*rows[header.skip :], strict=True)]
+    return build_table(header, columns, np.arange(header.skip, len(rows)) + 1)
+
+
+def _cells(column: Sequence[Any]) -> Cells:
+    values = [None if value == "" else value for value in column]
+    if set(map(type, values)) <= {float, type(None)}:
+        return pa.array(values, pa.float64())
+    return pa.array([spell(value) or None for value in values], pa.string())
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[list[list[Any]], list[str]]:

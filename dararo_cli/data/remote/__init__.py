@@ -1,0 +1,1 @@
+"""Downloads from OpenML, UCI and Hugging Face, and the cache that keeps them."""

@@ -1,0 +1,148 @@
+"""The three services' own clients. `cache` runs this module as a program, which leaves outcome.json in a folder."""
+
+import json
+import os
+import socket
+import sys
+import time
+from dataclasses import asdict
+from functools import partialmethod
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from dararo_cli.data.files import read_file
+from dararo_cli.data.remote.cache import Copy
+from dararo_cli.data.source import DataSource
+from dararo_cli.data.table import Table
+from dararo_cli.errors import DararoError, InputError
+
+PAUSES = (0.5, 1.5)  # between the three tries
+
+
+def from_openml(number: str, folder: Path, silence: float) -> Copy:
+    # Only the ARFF file has a checksum, and our own reader avoids the client's narrowed integers and sparse crashes.
+    os.environ.update(OPENML_CACHE_DIR=str(folder), OPENML_SKIP_PARQUET="true")
+    import openml
+    import requests
+    from openml.exceptions import OpenMLHashException, OpenMLPrivateDatasetError, OpenMLServerException
+
+    requests.Session.get = partialmethod(requests.Session.request, "GET", timeout=silence)  # type: ignore[method-assign, assignment]
+    openml.config.server = os.environ.get("DARARO_OPENML_SERVER") or openml.config.server
+    openml.config.set_retry_policy("human", 1)
+    try:
+        found = openml.datasets.get_dataset(int(number), download_data=True)
+    except OpenMLPrivateDatasetError:
+        raise InputError("OpenML keeps this data set private. Its owner's API key goes in OpenML's config") from None
+    except OpenMLServerException as error:
+        if error.code == 111:
+            raise InputError("OpenML has no data set with this id") from None
+        raise DararoError(f"OpenML reports error {error.code}, {error.message}") from error
+    except OpenMLHashException:
+        raise DararoError("the file does not match its checksum") from None
+    except KeyError:
+        raise DararoError("the server's reply is not a description of a data set") from None
+
+    path = Path(str(found.data_file))
+    status = ElementTree.parse(path.with_name("description.xml")).findtext("{*}status")
+    notes = [] if status in (None, "active") else [f"OpenML marks this data set as {status}"]
+    ids = [name for names in (found.row_id_attribute, *(found.ignore_attribute or ())) for name in _split(names)]
+    table = read_file(path, DataSource(str(path)))
+    if table.matrix is None:  # Parquet loads many times faster
+        path = _save(pa.table(table.columns), folder)
+    return _copy(path, _split(found.default_target_attribute), [*ids, *table.ids], sorted(table.nominal), notes)
+
+
+def from_uci(number: str, folder: Path, silence: float) -> Copy:
+    from ucimlrepo import fetch
+
+    fetch.API_BASE_URL = os.environ.get("DARARO_UCI_SERVER") or fetch.API_BASE_URL
+    try:
+        found = fetch.fetch_ucirepo(id=int(number))
+    except fetch.DatasetNotFoundError as error:
+        if "Error reading data csv" in str(error):  # the client's words for a failed download
+            raise DararoError("the data set exists, but its CSV file did not arrive") from error
+        if "not available for import" in str(error):
+            raise InputError("UCI offers no CSV file of this data set. Download it, and give its path") from None
+        if "not found" not in str(error).lower():
+            raise DararoError(f"UCI reports: {error}") from error
+        raise InputError("UCI has no data set with this id") from None
+    frame, variables = found.data.original, found.variables.to_dict("records")
+    # UCI gives no checksum, so only the listed size and columns can show a cut file or an error page.
+    if len(frame) < (promised := found.metadata.num_instances or 0):
+        raise DararoError(f"the file has {len(frame):,} of the {promised:,} rows that UCI lists")
+    if any(variable["name"] not in frame for variable in variables):
+        raise DararoError("the file lacks columns that UCI lists")
+    return _copy(
+        _save(pa.table(Table.of_frame(frame).columns), folder),
+        [variable["name"] for variable in variables if variable["role"] == "Target"],
+        [variable["name"] for variable in variables if variable["role"] in ("ID", "Other")],
+        [variable["name"] for variable in variables if variable.get("type") == "Categorical"],
+        [],
+    )
+
+
+def from_huggingface(repository: str, folder: Path, silence: float) -> Copy:
+    os.environ["HF_HUB_DOWNLOAD_TIMEOUT"] = os.environ["HF_HUB_ETAG_TIMEOUT"] = str(max(round(silence), 1))
+    from huggingface_hub import hf_hub_download
+
+    parts = []
+    for split in ("train", "test"):
+        name = f"plain_text/{split}-00000-of-00001.parquet"
+        part = pyarrow.parquet.read_table(hf_hub_download(repository, name, repo_type="dataset", cache_dir=folder))
+        parts.append(part.select(["text", "label"]).append_column("split", pa.repeat(split, len(part))))
+    return Copy(str(_save(pa.concat_tables(parts), folder)))
+
+
+def _split(names: str | None) -> list[str]:
+    return [name.strip(" \"'") for name in (names or "").split(",") if name.strip()]
+
+
+def _save(cells: pa.Table, folder: Path) -> Path:
+    pyarrow.parquet.write_table(cells, folder / "data.parquet")
+    return folder / "data.parquet"
+
+
+def _copy(path: Path, targets: list[str], ids: list[str], nominal: list[str], notes: list[str]) -> Copy:
+    """Further targets are kept out of the features, where they would give the answer away."""
+    if len(targets) > 1:
+        notes = [*notes, f"the data set has several targets, which --target chooses from: {', '.join(targets)}"]
+    return Copy(str(path), next(iter(targets), None), [*ids, *targets] if len(targets) > 1 else ids, nominal, notes)
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    cause = error.__cause__ or error.__context__
+    return [error, *(_causes(cause) if cause else [])]
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, DararoError):
+        return str(error)
+    root = _causes(error)[-1]
+    problem = "the connection failed" if isinstance(root, OSError) else "the server's reply cannot be used"
+    return f"{problem} ({type(root).__name__}: {' '.join(str(root).split())[:120]})"
+
+
+def download(address: str, folder: Path, silence: float) -> dict[str, object]:
+    service, _, name = address.partition(":")
+    client = {"openml": from_openml, "uci": from_uci, "huggingface": from_huggingface}[service]
+    socket.setdefaulttimeout(silence)
+    pauses = iter(PAUSES)
+    while True:
+        try:
+            return asdict(client(name, folder, silence))
+        except InputError as error:
+            return {"refused": str(error)}
+        except Exception as error:  # the clients let every kind of error through
+            if any(isinstance(cause, TimeoutError) for cause in _causes(error)):
+                return {"failed": f"the server was silent for {silence:g} seconds"}
+            if (pause := next(pauses, None)) is None:
+                return {"failed": _describe(error)}
+            time.sleep(pause)
+
+
+if __name__ == "__main__":
+    outcome = download(sys.argv[1], Path(sys.argv[2]), float(sys.argv[3]))
+    Path(sys.argv[2], "outcome.json").write_text(json.dumps(outcome), encoding="utf-8")
