@@ -16,6 +16,7 @@ class Entry:
     test_rows: how many rows at the end of the remote copy are the customary test set.
     """
 
+    about: str = ""
     files: tuple[str, ...] = ()
     remote: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
@@ -29,46 +30,59 @@ class Entry:
 MOST_FREQUENT = "most-frequent"
 
 _DIGITS = tuple("0123456789")
-_CIFAR_FILES = ("cifar/cifar3_train.npz", "cifar/cifar3_test.npz")
+_PAIR = {"classes": ("1", "7")}
+_AGAINST_REST = {"positive": MOST_FREQUENT}
+_ABSENTEEISM = {
+    "target": "Absenteeism time in hours",
+    "positive": ">median",
+    "nominal": ("Reason for absence", "Month of absence", "Day of the week", "Seasons", "Education"),
+    "ignore": "ID",
+}
 _CIFAR = Entry(
+    "colour images of ten classes",
     ("cifar/cifar10.npz",),
     "openml:40927",
     two_classes={"classes": _DIGITS[:2]},
     images=True,
     test_rows=10_000,
 )
-_ABSENTEEISM_CODES = ("Reason for absence", "Month of absence", "Day of the week", "Seasons", "Education")
-_AGAINST_REST = {"positive": MOST_FREQUENT}
 
 CATALOGUE = {
-    "absenteeism": Entry(
-        ("uci/absenteeism.csv",),
-        "uci:445",
-        {"target": "Absenteeism time in hours", "positive": ">median", "nominal": _ABSENTEEISM_CODES, "ignore": "ID"},
-    ),
-    "anneal": Entry(("uci/anneal.arff",), "openml:2", _AGAINST_REST),
-    "audiology": Entry(("uci/audiology.arff",), "openml:7", _AGAINST_REST),
-    "breast-w": Entry(("uci/breast-w.arff",), "openml:15", complete=True, one_hot=True),
-    "cmc": Entry(("uci/cmc.arff",), "openml:23", _AGAINST_REST),
-    "dermatology": Entry(("uci/dermatology.arff",), "openml:35", _AGAINST_REST, complete=True),
-    "ecoli": Entry(("uci/ecoli.arff",), "openml:39", _AGAINST_REST),
-    "primary-tumor": Entry(("uci/primary-tumor.arff",), "openml:171", _AGAINST_REST),
-    "spambase": Entry(("uci/spambase.arff",), "openml:44"),
-    "spect": Entry(("uci/spect.arff",), "openml:336", {"target": "OVERALL_DIAGNOSIS"}),
-    "wdbc": Entry(),
-    "digits": Entry(two_classes={"positive": _DIGITS[5:]}),
-    "artificial": Entry(),
-    "mnist": Entry(("mnist/mnist.npz",), "openml:554", {}, {"classes": ("1", "7")}, images=True, test_rows=10_000),
+    "absenteeism": Entry("long absences from work", ("uci/absenteeism.csv",), "uci:445", _ABSENTEEISM),
+    "anneal": Entry("steel annealing", ("uci/anneal.arff",), "openml:2", _AGAINST_REST),
+    "audiology": Entry("hearing disorders", ("uci/audiology.arff",), "openml:7", _AGAINST_REST),
+    "breast-w": Entry("breast cytology scores", ("uci/breast-w.arff",), "openml:15", complete=True, one_hot=True),
+    "cmc": Entry("contraceptive method choice", ("uci/cmc.arff",), "openml:23", _AGAINST_REST),
+    "dermatology": Entry("skin diseases", ("uci/dermatology.arff",), "openml:35", _AGAINST_REST, complete=True),
+    "ecoli": Entry("protein localisation sites", ("uci/ecoli.arff",), "openml:39", _AGAINST_REST),
+    "primary-tumor": Entry("sites of tumours", ("uci/primary-tumor.arff",), "openml:171", _AGAINST_REST),
+    "spambase": Entry("word counts of e-mails", ("uci/spambase.arff",), "openml:44"),
+    "spect": Entry("heart scans", ("uci/spect.arff",), "openml:336", {"target": "OVERALL_DIAGNOSIS"}),
+    "wdbc": Entry("breast cancer diagnosis"),
+    "digits": Entry("8 by 8 digits", two_classes={"positive": _DIGITS[5:]}),
+    "artificial": Entry("drawn from a known logistic model"),
+    "mnist": Entry("28 by 28 digits", ("mnist/mnist.npz",), "openml:554", {}, _PAIR, images=True, test_rows=10_000),
     "emnist-digits": Entry(
+        "the digits of EMNIST Balanced",
         ("emnist/emnist.npz",),
         "openml:41039",
         {"classes": _DIGITS},
-        {"classes": ("1", "7")},
+        _PAIR,
         images=True,
     ),
-    "cifar3": replace(_CIFAR, files=_CIFAR_FILES, options={"classes": _DIGITS[:3]}),
+    "cifar3": replace(
+        _CIFAR,
+        about="airplanes, automobiles and birds",
+        files=("cifar/cifar3_train.npz", "cifar/cifar3_test.npz"),
+        options={"classes": _DIGITS[:3]},
+    ),
     "cifar10": _CIFAR,
-    "imdb": Entry(("imdb/imdb.parquet",), "huggingface:stanfordnlp/imdb", {"target": "label", "text": "text"}),
+    "imdb": Entry(
+        "film reviews, as text",
+        ("imdb/imdb.parquet",),
+        "huggingface:stanfordnlp/imdb",
+        {"target": "label", "text": "text"},
+    ),
 }
 
 UCI_IDS = {

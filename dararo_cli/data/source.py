@@ -103,5 +103,5 @@ class DataSource:
             raise InputError(f"{self.location} is a folder. Name the data file in it")
         if "://" in self.location:
             raise InputError(f"{self.location} is a web address. Download the file, and give its path")
-        hint = "" if self.path.suffix else f", and {unknown_name('data set', self.path.name, CATALOGUE)}"
+        hint = "" if self.path.suffix else f". It is also an {unknown_name('data set', self.path.name, CATALOGUE)}"
         raise InputError(f"there is no file {self.location}{hint}")
