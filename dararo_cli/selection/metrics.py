@@ -27,9 +27,9 @@ def auc(scores: Floats, y: Ints, weights: Floats) -> float:
     return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else math.nan
 
 
-def log_loss(probabilities: Floats, y: Ints, weights: Floats) -> float:
+def log_losses(probabilities: Floats, y: Ints) -> Floats:
     """`probabilities` has a column for each class."""
-    return mean(-np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)), weights)
+    return -np.log(np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY))
 
 
 def brier(probabilities: Floats, y: Ints, weights: Floats) -> float:
@@ -43,3 +43,8 @@ def sigmoid(scores: Floats) -> Floats:
 
 def both_probabilities(log_odds: Floats) -> Floats:
     return np.column_stack([sigmoid(-log_odds), sigmoid(log_odds)])
+
+
+def wrong(scores: Floats, y: Ints, reach: Floats | float) -> Bools:
+    """LinearModel.errors, for scores that come from several models, each with its own reach."""
+    return np.where(reach > 0, (2 * y - 1) * scores <= reach, (scores > 0) != y)

@@ -44,7 +44,7 @@ def choose(
     validation = None
     if len(grid) > 1 or (always_validate and not _shortfall(problems, grid[0])):
         validation = validate(folds(), lambda fold: _fit_all(grid, fold, attack, settings), attack)
-        validation = replace(validation, score=settings.score, loss=settings.loss)
+        validation = replace(validation, score=settings.score, loss=settings.loss, class_weight=settings.class_weight)
     candidate = grid[validation.best() if validation else 0]
     problem = problems.pose(candidate)
     return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), grid, validation)

@@ -19,18 +19,19 @@ def evaluate(fitted: Fitted, rows: Rows, attack: Attack) -> dict[str, float | No
         wrong = fitted.linear.errors(rows.X, rows.signs, attack)
     else:
         probabilities = fitted.probabilities(rows.X)
-        wrong = probabilities.argmax(axis=1) != y
+        wrong = fitted.classes(rows.X, probabilities) != y
         if attack.alpha:
             if fitted.perturb is None:
                 return dict.fromkeys(METRICS)
-            probabilities = fitted.probabilities(fitted.perturb(rows.X, y, attack))
-            wrong |= probabilities.argmax(axis=1) != y  # an attacker can always leave a row alone
+            moved = fitted.perturb(rows.X, y, attack)
+            probabilities = fitted.probabilities(moved)
+            wrong |= fitted.classes(moved, probabilities) != y  # an attacker can always leave a row alone
         ranking = probabilities[:, 1]
     auc = metrics.auc(ranking, y, weights) if probabilities.shape[1] == 2 else math.nan
     return {
         "error": metrics.mean(wrong, weights),
         "balanced_error": metrics.balanced_mean(wrong, y, weights),
         "auc": None if math.isnan(auc) else auc,
-        "log_loss": metrics.log_loss(probabilities, y, weights),
-        "brier": metrics.brier(probabilities, y, weights),
+        "log_loss": metrics.mean(metrics.log_losses(probabilities, y), weights) if fitted.has_odds else None,
+        "brier": metrics.brier(probabilities, y, weights) if fitted.has_odds else None,
     }

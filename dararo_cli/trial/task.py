@@ -42,6 +42,7 @@ class Fitted:
     probabilities: rows to a matrix with a column for each class.
     linear: if given, attacks are exact. Otherwise `perturb(X, y, attack)` gives attacked rows. With neither, only
         clean figures exist.
+    predict: gives the classes, if they are not simply the likeliest. has_odds: False if `probabilities` only ranks.
     details: plain JSON for records and model files: chosen settings, objective, gap, a history.
     per_row: arrays with a value for each training row, such as weights and final losses.
     validation: the out-of-fold scores of the linear models that were compared.
@@ -52,11 +53,16 @@ class Fitted:
     probabilities: Callable[[Matrix], Floats]
     linear: LinearModel | None = None
     perturb: Callable[[Matrix, Ints, Attack], Matrix] | None = None
+    predict: Callable[[Matrix], Ints] | None = None
+    has_odds: bool = True
     details: dict[str, Any] = field(default_factory=dict)
     per_row: dict[str, Any] = field(default_factory=dict)
     validation: Validation | None = None
     classifier: Any = None
     worst_case: Callable[[], Rows] | None = None
+
+    def classes(self, X: Matrix, probabilities: Floats) -> Ints:
+        return self.predict(X) if self.predict else probabilities.argmax(axis=1)
 
     @classmethod
     def of_linear(cls, model: LinearModel, **others: Any) -> "Fitted":
