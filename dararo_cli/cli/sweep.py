@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dararo_cli.cli.terminal import console, fail, note, plain, warn
+from dararo_cli.cli.terminal import console, fail, note, warn
 from dararo_cli.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 def sweep(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.yaml", help="The experiment. `dararo init` writes one.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The result folder. Default: results/SPEC.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, help="Trials at once. Default: one a core.")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Trials at once. Default: all cores.")] = None,
     threads: Annotated[int, typer.Option(min=1, help="Threads for each trial. More can help a network.")] = 1,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in split.train=0.2.")
@@ -35,6 +33,7 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Run an experiment. Each trial is saved as it ends, and the same command runs only what is missing."""
+    from dararo_cli.report.document import visible
     from dararo_cli.store.folder import Folder
     from dararo_cli.sweep.cluster import connect, run_on_cluster
     from dararo_cli.sweep.execute import Runner, claim, execute
@@ -55,7 +54,7 @@ def sweep(
         pending, total = work.jobs(folder, part, folder.finished()), work.count(part)
         note(f"{total:,} trials: {total - len(pending):,} already done, {len(pending):,} to run")
         if dry_run:
-            sys.stdout.writelines(f"{plain(job.title)}\n".replace("\n", " ", job.title.count("\n")) for job in pending)
+            sys.stdout.writelines(f"{visible(job.title)}\n" for job in pending)
             return
         runner: Runner = partial(run_locally, processes=jobs or max(_cores() // threads, 1), threads=threads)
         if scheduler and pending:

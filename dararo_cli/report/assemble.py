@@ -14,6 +14,8 @@ from dararo_cli.report.summary import Grid, Summary, summarise
 from dararo_cli.report.tables import differences_table, means_table
 from dararo_cli.store.results import Results
 
+_SYNONYMS = {"alpha": "attack", "attacks": "attack", "data": "dataset", "methods": "method"}
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -73,11 +75,7 @@ class Analysis:
 
 
 def _key(name: str, keys: list[str]) -> str:
-    for spelled in (
-        name,
-        name.removeprefix("settings."),
-        {"alpha": "attack", "attacks": "attack", "data": "dataset"}.get(name),
-    ):
+    for spelled in name, name.removeprefix("settings."), _SYNONYMS.get(name):
         if spelled in keys:
             return spelled
     raise unknown_name("axis", name, keys)

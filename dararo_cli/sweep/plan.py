@@ -82,15 +82,11 @@ def plan_work(experiment: Experiment, on_load: Callable[[Dataset], None] = lambd
         conditions = {key: trial[key] for key in _CONDITIONS if key in trial}
         conditions |= {"checksums": [roles.get("data"), roles.get("test")]}
         cell = Cell(labels, digest(trial), digest(conditions), [str(attack) for attack in setup.tests], trial)
-        if (
-            isinstance(setup, Setup)
-            and (draw := (cell.conditions, setup.auxiliary, _has_two_balls(setup))) not in checked
-        ):
-            checked.add(draw)
-            try:
-                _rehearse(setup, files)
-            except InputError as error:
-                raise InputError(f"{labels['dataset']}: {error}") from error
+        try:
+            if isinstance(setup, Setup):
+                _rehearse(setup, files, cell.conditions, checked)
+        except InputError as error:
+            raise InputError(f"{labels['dataset']}: {error}") from error
         cells.append(cell)
         setups.setdefault(cell.id, (labels, setup, roles))
     spec = as_plain(experiment.spec.model_dump(warnings=False))
@@ -132,19 +128,19 @@ def _resolved(setup: Setup | Study, checksums: dict[str, str]) -> dict[str, Any]
     return as_plain(resolved)
 
 
-def _has_two_balls(setup: Setup) -> bool:
-    return "relaxation" in setup.method.settings
-
-
-def _rehearse(setup: Setup, files: dict[str, Dataset]) -> None:
+def _rehearse(setup: Setup, files: dict[str, Dataset], conditions: str, checked: set[Any]) -> None:
     """Deal the first repeat, so that a split that cannot work stops the sweep before it starts."""
+    two_balls = "relaxation" in setup.method.settings
+    if (conditions, setup.auxiliary, two_balls) in checked:
+        return
+    checked.add((conditions, setup.auxiliary, two_balls))
     dealt = deal(setup, files, 0)
     rows = dealt.train
     if not np.ptp(rows.labels):
         raise InputError(f"its {len(rows):,} training rows hold only one class. Give split.train more rows")
     if setup.corruption.flips:
         corrupt(None, rows.labels, rows.target.classes, setup.corruption, random_stream())
-    if _has_two_balls(setup) and len(rows) * dealt.aux_rows > MAX_PAIRS:
+    if two_balls and len(rows) * dealt.aux_rows > MAX_PAIRS:
         raise InputError(
             f"{len(rows):,} rows by {dealt.aux_rows:,} auxiliary rows is past the limit of {MAX_PAIRS:,} pairs for two "
             "balls. Lower auxiliary.rows, or use dro-aro-mix"

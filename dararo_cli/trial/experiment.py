@@ -11,7 +11,7 @@ from dararo_cli.data.source import DataSource
 from dararo_cli.errors import InputError
 from dararo_cli.trial.axes import full_key, points, with_value
 from dararo_cli.trial.setup import Labelled, Resolver, Setup
-from dararo_cli.trial.spec import BadKey, Spec
+from dararo_cli.trial.spec import LONG_FORMS, BadKey, Spec
 from dararo_cli.trial.yaml_text import MAX_BYTES, KeyPath, parse_yaml
 
 MAX_TRIALS = 1_000_000
@@ -32,7 +32,7 @@ class Experiment:
         return list({source.location: source for source in named if source}.values())
 
 
-def read_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
+def read_experiment(path: Path, overrides: Sequence[str] = (), default_method: bool = False) -> Experiment:
     """Read and check a spec, without loading any data. Each override is KEY=VALUE."""
     if not path.exists() or path.is_dir():
         raise InputError(f"there is no spec file {path}. `dararo init` writes one to start from")
@@ -48,6 +48,8 @@ def read_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
     for override in overrides:
         key, raw = _overridden(raw, override)
         origins[key] = f"--set {override}"
+    if default_method and not raw.get("methods"):
+        raw["methods"] = "dro-aro-mix" if LONG_FORMS["auxiliary"](raw.get("auxiliary")) else "dro-aro"
     try:
         return _expand(raw, path.absolute().parent, origins)
     except (BadKey, ValidationError) as error:

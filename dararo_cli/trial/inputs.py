@@ -55,13 +55,15 @@ def load_inputs(setup: Setup, loaded: dict[Any, Dataset]) -> dict[str, Dataset]:
     return inputs
 
 
-def deal(setup: Setup, inputs: dict[str, Dataset], repeat: int) -> Dealt:
+def deal(setup: Setup, inputs: dict[str, Dataset], repeat: int, hold_out: bool = True) -> Dealt:
+    """Without `hold_out`, every row trains that is not reserved, and there are no test rows."""
     seed, split = derive_seed(setup.seed, repeat), setup.split
     drawn_anew = "data" not in inputs
     data = load(replace(setup.source, seed=derive_seed(setup.source.seed, seed))) if drawn_anew else inputs["data"]
     reserved = data.where(*setup.reserved) if setup.reserved else np.zeros(len(data), bool)
     usable = np.flatnonzero(~reserved)
-    division = divide(data, split, usable, seed, inputs.get("test"))
+    everything = Division(usable, usable[:0], usable[:0], fixed_test=False)
+    division = divide(data, split, usable, seed, inputs.get("test")) if hold_out else everything
     train, test = data.take(division.train), inputs.get("test", data).take(division.test)
     fixed_test = division.fixed_test and not drawn_anew
     return Dealt(

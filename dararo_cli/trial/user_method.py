@@ -157,11 +157,7 @@ def _as_linear(model: Any, X: Matrix, predict: Callable[[Matrix], Ints]) -> Line
     for probe in X, 3 * X[::-1] - 2 * X:
         scores = linear.scores(probe)
         noise = 1e-7 * (1 + np.abs(scores).max())
-        if (
-            hasattr(model, "decision_function")
-            and np.abs(np.ravel(model.decision_function(probe)) - scores).max() > noise
-        ):
-            return None
-        if ((predict(probe) != (scores > 0)) & (np.abs(scores) > noise)).any():
+        own = np.ravel(model.decision_function(probe)) if hasattr(model, "decision_function") else scores
+        if np.abs(own - scores).max() > noise or ((predict(probe) != (scores > 0)) & (np.abs(scores) > noise)).any():
             return None
     return linear
