@@ -50,6 +50,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Exit with 0 for success, 2 for bad input and 1 for any other failure."""
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")  # or the transport library imports torch
     try:
         app(arguments, prog_name="dararo")
     except (DararoError, OSError, MemoryError) as error:

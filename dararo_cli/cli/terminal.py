@@ -40,9 +40,14 @@ def fail(message: str) -> None:
     console(stderr=True).print(plain("Error:", "bold red"), plain(message), soft_wrap=True)
 
 
-def heading(title: str) -> None:
-    console().print()
+def heading(title: str, gap: bool = True) -> None:
+    if gap:
+        console().print()
     console().print(plain(title, "bold"), soft_wrap=True)
+
+
+def footnote(message: str) -> None:
+    console().print(plain(f" {message}", "dim"), soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> "Table":
@@ -68,6 +73,10 @@ def facts(pairs: Iterable[tuple[str, object]]) -> "Table":
     for label, value in pairs:
         grid.add_row(plain(f" {label}"), plain(value))
     return grid
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}%"
 
 
 def print_json(document: Any) -> None:

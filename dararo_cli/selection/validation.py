@@ -44,7 +44,7 @@ class Validation:
         return replace(self, scores=self.scores[[model]], reaches=self.reaches[[model]])
 
     def best(self, without: int | None = None) -> int:
-        """The model with the least criterion, perhaps leaving one fold out. Ties go to the least loss, then the first."""
+        """The model with the least criterion, perhaps leaving one fold out. Ties go to the least loss."""
         criteria, losses = self._pooled(without).round(7)
         return int(np.lexsort((losses, criteria))[0])
 

@@ -20,12 +20,12 @@ from dararo_cli.trial.task import Fitted, Method, Task
 
 Auxiliary: TypeAlias = Dataset | Callable[[Dataset], Dataset] | None
 
+FIVE_FOLDS = Folds()
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """Text has no encoding."""
-
-    encoding: Encoding | None
+    encoding: Encoding
     task: Task
     fitted: Fitted
 
@@ -41,7 +41,7 @@ def train(
     aux: Auxiliary = None,
     scale: str | None = None,
     weights: Floats | None = None,
-    folds: Folds | None = None,
+    folds: Folds | None = FIVE_FOLDS,
     seed: int = 0,
     corruption: Corruption | None = None,
     monitor: Dataset | None = None,
@@ -56,19 +56,21 @@ def train(
     _check(data, weights, method, aux)
     aux = aux if method.uses_aux else None
     counted = data if weights.all() else data.take(weights > 0)
-    encoding = None if "text" in data.kinds.values() else Encoding.fit(counted, scale)
+    encoding = Encoding.fit(counted, scale)
     rows, corrupted, moved = _encode(encoding, data, weights), None, False
     if corruption is not None:
         X, y, corrupted = corrupt(rows.X, rows.y, data.target.classes, corruption, random_stream(seed, "corruption"))
         moved, rows, data = X is not rows.X, Rows(X, y, weights), data.with_labels(y)
 
-    def encoded_aux(source: Dataset, by: Encoding | None) -> Rows | None:
+    def encoded_aux(source: Dataset, by: Encoding) -> Rows | None:
         return None if aux is None else _encode(by, aux(source) if callable(aux) else aux)
 
     def each_fold() -> Iterator[Fold]:
-        for inside, outside in (folds or Folds()).split(rows.y, weights, derive_seed(seed, "folds")):
+        if folds is None:
+            raise InputError("--folds 0 turns cross-validation off, so every hyperparameter needs one value")
+        for inside, outside in folds.split(rows.y, weights, derive_seed(seed, "folds")):
             part = data.take(inside)
-            if encoding is None or moved:  # poisoned rows exist only in encoded form
+            if moved:  # poisoned rows exist only in encoded form
                 yield Fold(rows.take(inside), encoded_aux(part, encoding), rows.take(outside), outside)
             else:
                 own = Encoding.fit(part, scale)
@@ -90,9 +92,8 @@ def train(
     return Trained(encoding, task, method.fit(task))
 
 
-def _encode(encoding: Encoding | None, data: Dataset, weights: Floats | None = None) -> Rows:
-    X = np.array(data.texts(), dtype=object) if encoding is None else encoding.transform(data)
-    return Rows.of(X, data.labels, weights)
+def _encode(encoding: Encoding, data: Dataset, weights: Floats | None = None) -> Rows:
+    return Rows.of(encoding.transform(data), data.labels, weights)
 
 
 def _check(data: Dataset, weights: Floats, method: Method, aux: Auxiliary) -> None:

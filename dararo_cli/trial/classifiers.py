@@ -1,0 +1,88 @@
+"""The part of a saved model that turns encoded rows into decisions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dararo_cli.arrays import Bools, Floats, Ints, Matrix
+from dararo_cli.attack import Attack
+from dararo_cli.errors import InputError
+from dararo_cli.linear import LinearModel
+from dararo_cli.norms import Norm
+from dararo_cli.selection import metrics
+from dararo_cli.selection.calibration import Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class LinearClassifier:
+    """A row is positive when its score is above `cutoff`. Losses stay on the raw score, like the certificate."""
+
+    linear: LinearModel
+    loss: str = "logistic"
+    calibration: Calibration | None = None
+    cutoff: float = 0.0
+    exact = True
+
+    @property
+    def stored_cutoff(self) -> float | str:
+        """JSON has no infinity."""
+        return self.cutoff if math.isfinite(self.cutoff) else str(self.cutoff)
+
+    @cached_property
+    def _decider(self) -> LinearModel:
+        if math.isinf(self.cutoff):
+            return LinearModel(np.zeros_like(self.linear.coef), -math.copysign(1, self.cutoff))
+        return LinearModel(self.linear.coef, self.linear.intercept - self.cutoff)
+
+    def decide(self, X: Matrix) -> tuple[Ints, Floats]:
+        """Each row's class, and its probability of being positive."""
+        log_odds = (self.calibration or Calibration()).log_odds(self.linear.scores(X))
+        return (self._decider.predict(X) > 0).astype(np.int64), metrics.sigmoid(log_odds)
+
+    def radii(self, X: Matrix, norm: Norm) -> Floats:
+        return self._decider.radii(X, norm)
+
+    def suffer(self, X: Matrix, y: Ints, attack: Attack) -> tuple[Bools, Floats]:
+        """Which rows the attack makes wrong, and each row's attacked loss."""
+        signs = 2.0 * y - 1
+        return self._decider.errors(X, signs, attack), self.linear.losses(X, signs, attack, self.loss)
+
+    def attacked_rows(self, X: Floats, y: Ints, attack: Attack) -> Floats:
+        return self.linear.attacked_rows(X, 2.0 * y - 1, attack)
+
+
+@dataclass(frozen=True, eq=False)
+class OtherClassifier:
+    """Any model with `probabilities`, `radii`, `exact` and `perturb`, which may be None. It picks the likeliest class."""
+
+    inner: Any
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.inner.exact)
+
+    def decide(self, X: Matrix) -> tuple[Ints, Floats]:
+        """Each row's class, and the probability of the positive class of two, or else of the predicted class."""
+        probabilities = self.inner.probabilities(X)
+        shown = probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities.max(axis=1)
+        return probabilities.argmax(axis=1), shown
+
+    def radii(self, X: Matrix, norm: Norm) -> Floats:
+        return self.inner.radii(X, norm)
+
+    def suffer(self, X: Matrix, y: Ints, attack: Attack) -> tuple[Bools, Floats]:
+        probabilities = self.inner.probabilities(X)
+        wrong, losses = probabilities.argmax(axis=1) != y, metrics.log_losses(probabilities, y)
+        if attack.alpha:
+            probabilities = self.inner.probabilities(self.attacked_rows(X, y, attack))
+            wrong |= probabilities.argmax(axis=1) != y
+            losses = np.maximum(losses, metrics.log_losses(probabilities, y))
+        return wrong, losses
+
+    def attacked_rows(self, X: Matrix, y: Ints, attack: Attack) -> Matrix:
+        if self.inner.perturb is None:
+            raise InputError("this model has no attack of its own, so only --attack none applies to it")
+        return self.inner.perturb(X, y, attack) if attack.alpha else X

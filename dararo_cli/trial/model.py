@@ -1,0 +1,125 @@
+"""A model to ship: it reads the user's files, and answers in the user's columns and labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dararo_cli.arrays import Floats, Ints, Matrix
+from dararo_cli.attack import Attack
+from dararo_cli.data.dataset import Dataset
+from dararo_cli.data.encoding import Encoding
+from dararo_cli.data.load import load_for_model
+from dararo_cli.data.source import DataSource
+from dararo_cli.data.target import Target
+from dararo_cli.errors import InputError
+from dararo_cli.norms import parse_norm
+from dararo_cli.selection import metrics
+from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """attack: the one that it was trained for. training: what `fit` reported, as JSON."""
+
+    encoding: Encoding
+    target: Target
+    classifier: LinearClassifier | OtherClassifier
+    attack: Attack
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def read(self, source: DataSource | str | Path, labelled: bool = False) -> Dataset:
+        return load_for_model(source, self.encoding, self.target if labelled else None)
+
+    def predict(self, data: Dataset | DataSource | str | Path, norm: str | None = None) -> pd.DataFrame:
+        """For each row: its number in the file, the label, the probability, and the certified radius in `norm`."""
+        data = data if isinstance(data, Dataset) else self.read(data)
+        X = self.encoding.transform(data)
+        decisions, probabilities = self.classifier.decide(X)
+        columns = {
+            "row": data.rows,
+            "prediction": self._labels(decisions),
+            "probability": probabilities,
+            "radius": self.classifier.radii(X, parse_norm(norm or self.attack.norm)),
+        }
+        predictions = pd.DataFrame(columns, copy=False)
+        kept = {name: pd.arrays.ArrowExtensionArray(cells) for name, cells in data.aside.items()}
+        return beside(predictions, kept) if data.source.aside else predictions
+
+    def measure(self, data: Dataset, attacks: Sequence[Attack], weights: Floats | None = None) -> list[dict[str, Any]]:
+        """The error, balanced error and mean loss under each attack."""
+        X, weights = self.encoding.transform(data), np.ones(len(data)) if weights is None else weights
+        if not weights.any():
+            raise InputError("every row has weight 0")
+        measures = []
+        for attack in attacks:
+            wrong, losses = self.classifier.suffer(X, data.labels, attack)
+            measures.append(
+                {
+                    "attack": str(attack),
+                    "error": metrics.mean(wrong, weights),
+                    "balanced_error": metrics.balanced_mean(wrong, data.labels, weights),
+                    "loss": metrics.mean(losses, weights),
+                }
+            )
+        return measures
+
+    def attacked(self, data: Dataset, attacks: Sequence[Attack]) -> pd.DataFrame:
+        """Each row after its worst attack. With several attacks, a column says which."""
+        X = self.encoding.transform(data)
+        X = X.toarray() if hasattr(X, "toarray") else X
+        moved = [self.classifier.attacked_rows(X, data.labels, attack) for attack in attacks]
+        extra: dict[str, Any] = {"row": np.tile(data.rows, len(attacks))}
+        if len(attacks) > 1:
+            extra["attack"] = np.repeat([str(attack) for attack in attacks], len(data))
+        return self.as_table(np.vstack(moved), np.tile(data.labels, len(attacks)), extra)
+
+    def as_table(self, X: Matrix, y: Ints, extra: Mapping[str, Any]) -> pd.DataFrame:
+        """Encoded rows in the user's columns, with their labels and some extra columns."""
+        return beside(beside(self.encoding.decode(X), {self.target.name: self._labels(y)}), extra)
+
+    def coefficients(self) -> pd.DataFrame:
+        """The score is the intercept plus each `coefficient` times its column, in the user's units.
+
+        `encoded` is the coefficient for one unit of radius, which compares across columns.
+        """
+        if not isinstance(self.classifier, LinearClassifier):
+            raise InputError("only a linear model of two classes has one coefficient for each column")
+        encoded = self.classifier.linear
+        own = self.encoding.in_user_units(encoded)
+        columns = {
+            "column": ["(intercept)", *self.encoding.names],
+            "coefficient": np.r_[own.intercept, own.coef],
+            "encoded": np.r_[encoded.intercept, encoded.coef],
+        }
+        return pd.DataFrame(columns)
+
+    def description(self) -> dict[str, Any]:
+        """The training report as JSON, with a linear model's cut-off, calibration and coefficients."""
+        if not isinstance(self.classifier, LinearClassifier):
+            return self.training
+        intercept, *coefficients = self.coefficients().to_dict("records")
+        return self.training | {
+            "calibration": self.classifier.calibration and asdict(self.classifier.calibration),
+            "cutoff": self.classifier.stored_cutoff,
+            "intercept": intercept["coefficient"],
+            "coefficients": coefficients,
+        }
+
+    def _labels(self, y: Ints) -> pd.Categorical:
+        return pd.Categorical.from_codes(y, dtype=pd.CategoricalDtype(list(self.target.classes)))
+
+
+def beside(frame: pd.DataFrame, extra: Mapping[str, Any]) -> pd.DataFrame:
+    """Append columns. One whose name is taken, in any letter case, gains an underscore."""
+    taken = {str(name).casefold() for name in frame.columns}
+    renamed = {}
+    for name, values in extra.items():
+        while name.casefold() in taken:
+            name += "_"
+        taken.add(name.casefold())
+        renamed[name] = values
+    return pd.concat([frame, pd.DataFrame(renamed)], axis=1)

@@ -1,0 +1,107 @@
+"""From a trained method to a model that can be shipped: calibrated, with a cut-off, and set beside its baselines."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dararo_cli.data.dataset import Dataset
+from dararo_cli.errors import InputError
+from dararo_cli.linear import LinearModel
+from dararo_cli.selection import metrics
+from dararo_cli.selection.assessment import Costs, assess, calibrate
+from dararo_cli.selection.folds import Folds
+from dararo_cli.selection.rows import Fold, Rows, reweigh
+from dararo_cli.selection.validation import Validation, validate
+from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.model import Model
+from dararo_cli.trial.task import Method, Task
+from dararo_cli.trial.train import Trained
+
+
+def ship(
+    data: Dataset, name: str, method: Method, trained: Trained, threshold: float | None, costs: Costs | None
+) -> Model:
+    """The model's `training` is the report that `fit` prints."""
+    task, fitted, encoding = trained.task, trained.fitted, trained.encoding
+    validated = None
+    classifier: LinearClassifier | OtherClassifier
+    if fitted.linear is None:
+        if fitted.classifier is None:
+            raise InputError(f"{name} is not linear, so it cannot be saved as a model. It can run in dararo sweep")
+        if threshold:
+            raise InputError("a threshold needs a linear model, whose probabilities are calibrated")
+        classifier = OtherClassifier(fitted.classifier)
+    else:
+        classifier = LinearClassifier(fitted.linear, method.settings.get("loss", "logistic"))
+        if task.validate:
+            validation = fitted.validation or _validate_whole(method, task)
+            calibration = calibrate(validation)[1]
+            classifier = replace(classifier, calibration=calibration, cutoff=calibration.cutoff(threshold))
+            validated = _comparison(validation, method, task, threshold, costs)
+    rows = task.rows
+    decisions = classifier.decide(rows.X)[0]
+    report = {
+        "data": data.name,
+        "checksum": data.checksum,
+        "rows": len(rows),
+        "aux_rows": len(task.aux) if task.aux else 0,
+        "features": len(encoding.names),
+        "target": data.target.name,
+        "classes": dict(zip(data.target.classes, _shares(rows, task.classes), strict=True)),
+        "columns": data.kinds,
+        "left_out": data.left_out,
+        "method": name,
+        "settings": dict(method.settings),
+        "attack": str(task.attack),
+        "unit": encoding.unit,
+        **dict.fromkeys(("objective", "gap", "status")),
+        **fitted.details,
+        "threshold": threshold,
+        "train_error": metrics.mean(decisions != rows.y, rows.weights),
+        "decisions": dict(zip(data.target.classes, _shares(replace(rows, y=decisions), task.classes), strict=True)),
+        "cross_validation": validated,
+    }
+    return Model(encoding, data.target, classifier, task.attack, report)
+
+
+def _shares(rows: Rows, classes: int) -> list[float]:
+    return (np.bincount(rows.y, rows.weights, classes) / rows.weights.sum()).tolist()
+
+
+def _validate_whole(method: Method, task: Task) -> Validation:
+    """For a method that keeps no out-of-fold scores: run all of it, its own choices included, in each fold."""
+
+    def fit(fold: Fold) -> list[LinearModel]:
+        def inner_folds() -> Iterator[Fold]:
+            for inside, outside in Folds().split(fold.train.y, fold.train.weights, task.seed):
+                yield Fold(fold.train.take(inside), fold.aux, fold.train.take(outside), outside)
+
+        model = method.fit(Task(fold.train, task.classes, task.attack, task.seed, inner_folds, fold.aux)).linear
+        assert model is not None
+        return [model]
+
+    return validate(task.folds(), fit, task.attack)
+
+
+def _comparison(
+    validation: Validation, method: Method, task: Task, threshold: float | None, costs: Costs | None
+) -> dict[str, Any]:
+    """The model, plain logistic regression and the larger class, on the same folds."""
+    from sklearn.linear_model import LogisticRegression
+
+    def baselines(fold: Fold) -> list[LinearModel]:
+        rows = fold.train
+        weights = reweigh(rows.y, rows.weights, method.settings.get("class_weight") or 1.0)
+        plain = LogisticRegression(max_iter=1000).fit(rows.X, rows.y, weights / weights.mean())
+        larger = 1.0 if rows.weights @ rows.signs > 0 else -1.0
+        return [LinearModel(plain.coef_[0], plain.intercept_[0]), LinearModel(0 * plain.coef_[0], larger)]
+
+    both = validate(task.folds(), baselines, task.attack)
+    return {
+        "folds": validation.reaches.shape[1],
+        "model": assess(validation, threshold, costs),
+        "logistic_regression": assess(both.only(0), threshold, costs),
+        "larger_class": assess(both.only(1), None, costs),
+    }
