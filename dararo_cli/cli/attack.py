@@ -36,14 +36,22 @@ def attack(
     rows = saved.read(source, labelled=True)
     for message in rows.notes:
         note(message)
-    clean, *attacked = saved.measure(rows, [Attack(), *asked], rows.weights(weights) if weights else None)
     if out:
         write_csv(saved.attacked(rows, asked), out)
         note(f"Wrote the attacked rows to {out}.")
+    clean, *attacked = saved.measure(rows, [Attack(), *asked], rows.weights(weights) if weights else None)
     exact, unit = saved.classifier.exact, saved.encoding.unit
     if as_json:
         clean_figures = {f"clean_{name}": value for name, value in clean.items() if name != "attack"}
-        print_json({"rows": len(rows), "unit": unit, "exact": exact, **clean_figures, "attacks": attacked})
+        print_json(
+            {
+                "rows": len(rows),
+                "unit": unit,
+                "errors": "exact" if exact else "lower bound (PGD)",
+                **clean_figures,
+                "attacks": attacked,
+            }
+        )
         return
     heading(f"{len(rows):,} rows of {rows.name}", gap=False)
     show_measures([clean, *(line for line in attacked if line["attack"] != "none")], exact)

@@ -2,6 +2,9 @@
 
 import os
 import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -17,6 +20,7 @@ from dararo_cli.errors import InputError
 if TYPE_CHECKING:
     from dararo_cli.trial.job import Job
     from dararo_cli.trial.model import Model
+    from dararo_cli.trial.task import Fitted
 
 DEFAULT_OUT = Path("model.json")
 
@@ -37,6 +41,7 @@ def fit(
     columns: Columns,
     method: Annotated[str | None, flag(METHOD, "NAME", _METHODS)] = None,
     settings: MethodFlags,
+    checkpoint: Annotated[Path | None, flag(METHOD, "DIR", "For networks: save progress here, and resume.")] = None,
     decisions: Decisions,
     extras: Extras,
     reading: Reading,
@@ -44,8 +49,8 @@ def fit(
     """Train a certified classifier, explain it, and save it."""
     from dararo_cli.attack import Attack
     from dararo_cli.cli.fit_summary import cautions, show_summary
-    from dararo_cli.data.write import write_csv
     from dararo_cli.selection.assessment import Costs
+    from dararo_cli.store.model_file import save_model
     from dararo_cli.trial.job import Job, Overrides, auxiliary_of, starting_spec
 
     spec, folder = starting_spec(data, aux is not None)
@@ -66,33 +71,49 @@ def fit(
     costs = None if decisions.costs is None else Costs.parse(decisions.costs)
     job = Job.plan(spec, folder, flags, _share(decisions.threshold), costs)
     _check_extras(job, extras)
-    check_outputs([out, *asdict(extras).values()], [Path(data), *job.files])
+    path = out or _default_out()
+    check_outputs([path, *asdict(extras).values()], [Path(data), *job.files])
     dealt, notes = job.read()
     for message in notes:
         note(message)
-    with console(stderr=True).status(f"Fitting {len(dealt.train):,} rows"):
-        model, fitted = job.run(dealt)
+    doing = f"Fitting {len(dealt.train):,} rows"
+    with console(stderr=True).status(doing) as status:
+        model, fitted = job.run(
+            dealt, checkpoint, lambda fold, folds: status.update(f"{doing}: fold {fold} of {folds}")
+        )
 
-    saved = _save(model, out)
+    if path:
+        with _keeping(None if out else path):
+            save_model(model, path)
     if as_json:
-        print_json(model.description() | {"model": saved and str(saved)})
+        print_json(model.description() | {"model": path and str(path)})
     else:
         show_summary(model)
     if fitted.per_row:
         from dararo_cli.cli.rockafellian import show_suspects
 
-        show_suspects(dealt.train, fitted, extras.suspects)
+        beside_model = path.with_suffix(".suspects.csv") if path and path.is_file() and not extras.suspects else None
+        with _keeping(beside_model):
+            show_suspects(dealt.train, fitted, extras.suspects or beside_model, quiet=as_json)
+    note("")
     for message in cautions(model):
         warn(message)
+    _write_extras(model, fitted, extras)
+    if path:
+        note(f"Saved {path}. Score new rows with: dararo predict {shlex.quote(str(path))} DATA")
+
+
+def _write_extras(model: "Model", fitted: "Fitted", extras: Extras) -> None:
+    from dararo_cli.data.write import write_csv
+
     if extras.coefficients:
         write_csv(model.coefficients(), extras.coefficients)
         note(f"Wrote the coefficients to {extras.coefficients}.")
     if extras.worst_case and fitted.worst_case:
         worst = fitted.worst_case()
-        write_csv(model.as_table(worst.X, worst.y, {"weight": worst.weights}), extras.worst_case)
-        note(f"Wrote the worst case, {len(worst):,} weighted rows before the attack, to {extras.worst_case}.")
-    if saved:
-        note(f"\nSaved {saved}. Score new rows with: dararo predict {shlex.quote(str(saved))} DATA")
+        rows = model.as_table(worst.X, worst.y, {"weight": worst.weights})
+        write_csv(rows, extras.worst_case)
+        note(f"Wrote the worst case to {extras.worst_case}: {len(rows):,} rows, weighted by {rows.columns[-1]!r}.")
 
 
 def _share(text: str | None) -> float | None:
@@ -111,21 +132,30 @@ def _check_extras(job: "Job", extras: Extras) -> None:
         raise InputError(f"--worst-case needs a robust method, such as dro-aro, not {method}")
 
 
-def _save(model: "Model", out: Path | None) -> Path | None:
-    """Unless the user named the file, an earlier model in its place is kept under a numbered name."""
-    from dararo_cli.store.model_file import load_model, save_model
+def _default_out() -> Path | None:
+    from dararo_cli.store.model_file import is_model
 
-    if out is None:
-        if not os.access(DEFAULT_OUT.parent, os.W_OK):
-            warn("this folder is read-only, so the model was not saved. Give --out.")
-            return None
-        out = DEFAULT_OUT
-        spare = next(path for number in count(1) if not (path := out.with_stem(f"{out.stem}-{number}")).exists())
-        try:
-            if out.exists() and (earlier := load_model(out)).description() != model.description():
-                save_model(earlier, spare)
-                note(f"The earlier {out} is now {spare}.")
-        except InputError:
-            out = spare  # something else has that name
-    save_model(model, out)
-    return out
+    if not os.access(DEFAULT_OUT.parent, os.W_OK):
+        warn("this folder is read-only, so the model will not be saved. Give --out.")
+        return None
+    return DEFAULT_OUT if not DEFAULT_OUT.exists() or is_model(DEFAULT_OUT) else _numbered(DEFAULT_OUT)
+
+
+def _numbered(path: Path) -> Path:
+    return next(spare for number in count(1) if not (spare := path.with_stem(f"{path.stem}-{number}")).exists())
+
+
+@contextmanager
+def _keeping(path: Path | None) -> Iterator[None]:
+    """Writing a file that the user did not name loses nothing: a different, earlier one gets a numbered name."""
+    if path is None or not path.is_file():
+        yield
+        return
+    spare = shutil.copy2(path, _numbered(path))
+    try:
+        yield
+    finally:
+        if path.read_bytes() == spare.read_bytes():
+            spare.unlink()
+        else:
+            note(f"The earlier {path} is now {spare}.")

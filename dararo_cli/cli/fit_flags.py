@@ -45,7 +45,7 @@ class MethodFlags:
     tol: Annotated[Text, flag(METHOD, "GAP", "The largest gap. Default: 1e-6, or 1e-4 for two balls.")] = None
     class_weight: Annotated[Text, flag(METHOD, "W", "balanced, or a positive row's weight beside 1.")] = None
     score: Annotated[Text, flag(METHOD, "NAME", "Choose by: auto, error, balanced-error, loss or auc.")] = None
-    learner: Annotated[Text, flag(METHOD, "NAME", "For rockafellian: the model to reweight.")] = None
+    learner: Annotated[Text, flag(METHOD, "NAME", "To reweight: auto, logistic, dro-aro, network, distilbert.")] = None
     theta: Annotated[Text, flag(METHOD, "T", "For rockafellian: the price of moving weight.")] = None
     others: Annotated[Texts, flag(METHOD, "KEY=VALUE", "Any other setting of the method.", "--set")] = None
 

@@ -1,19 +1,26 @@
 """What `dararo fit` prints."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from dararo_cli.cli.attack import show_measures
 from dararo_cli.cli.terminal import console, facts, footnote, heading, percent, plain, table
+from dararo_cli.selection.calibration import Calibration
+from dararo_cli.selection.metrics import sigmoid
 from dararo_cli.trial.classifiers import LinearClassifier
 from dararo_cli.trial.model import Model
 
 SHOWN_COLUMNS = 12
 SHOWN_COEFFICIENTS = 8
 LOPSIDED = 0.95
+FEW_ROWS = 10
 
 _ROWS = {"model": "this model", "logistic_regression": "logistic regression", "larger_class": "always larger class"}
 _FIGURES = {"error": "error", "balanced_error": "balanced", "auc": "AUC", "cost": "cost"}
+_VARIANTS = ("loss", "metric", "relaxation", "learner")
 _STATUSES = {
     "optimal": "",
     "constant": ". The best model ignores every column",
@@ -38,15 +45,19 @@ def show_summary(model: Model) -> None:
 
 def cautions(model: Model) -> Iterator[str]:
     report = model.training
-    label, share = max(report["decisions"].items(), key=lambda pair: pair[1])
+    label, share = max(report["decision_shares"].items(), key=lambda pair: pair[1])
     if share >= LOPSIDED:
         remedies = ["another threshold"] if report["threshold"] else ["--class-weight balanced", "--costs FN:FP"]
         remedies += ["a smaller --attack"] if model.attack.alpha else []
         yield (
             f"{'every' if share == 1 else 'nearly every'} row gets one decision: {percent(share)} of the training rows "
-            f"are predicted {label!r}, and {percent(report['classes'][label])} have that label. "
+            f"are predicted {label!r}, and {percent(report['class_shares'][label])} have that label. "
             f"Consider {' or '.join(remedies)}."
         )
+    label, count = min(report["class_rows"].items(), key=lambda pair: pair[1])
+    if report["cross_validation"] and count < FEW_ROWS:
+        folds = report["cross_validation"]["folds"]
+        yield f"the class {label!r} has only {count} rows for the {folds} folds, so the choices and figures are rough."
     if report.get("balls_meet") is False:
         yield f"the two balls do not meet (W = {report['distance']:.4g}), so the objective guarantees nothing."
 
@@ -55,7 +66,7 @@ def _data_facts(model: Model) -> Iterator[tuple[str, str]]:
     report, classes = model.training, model.target.classes
     auxiliary = f", and {report['aux_rows']:,} auxiliary rows" if report["aux_rows"] else ""
     yield "rows", f"{report['rows']:,} from {report['data']}{auxiliary}"
-    shares = [f"{label} ({percent(share)})" for label, share in report["classes"].items()]
+    shares = [f"{label} ({percent(share)})" for label, share in report["class_shares"].items()]
     yield "target", report["target"]
     if len(classes) == 2:
         yield "positive", f"{shares[1]}, against {shares[0]}"
@@ -71,23 +82,21 @@ def _data_facts(model: Model) -> Iterator[tuple[str, str]]:
 
 def _model_facts(model: Model) -> Iterator[tuple[str, str]]:
     report, classifier = model.training, model.classifier
-    settings = report["settings"]
-    variants = [
-        f"{settings[name]} {name}" for name in ("loss", "metric", "relaxation", "learner") if settings.get(name)
-    ]
+    settings = report["settings"] | report
+    variants = [f"{settings[name]} {name}" for name in _VARIANTS if settings.get(name)]
     yield "method", ", ".join([report["method"], *variants])
     yield "attack", report["attack"]
     values = [
         f"{name} {float(report[name]):.4g}"
-        for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight")
+        for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "c")
         if report.get(name) is not None
     ]
     if values:
         count = report.get("candidates", 1)
-        yield "chosen" if count > 1 else "given", ", ".join(values) + (f" (best of {count})" if count > 1 else "")
+        yield "settings", ", ".join(values) + (f" (best of {count})" if count > 1 else "")
     if report.get("distance") is not None:
         yield "W", f"{report['distance']:.4g} between the training and auxiliary rows"
-    yield "radii in", f"{report['unit']}, on {report['features']:,} encoded columns"
+    yield "radii in", report["unit"] + ("" if model.encoding.text else f", on {report['features']:,} encoded columns")
     if report["objective"] is not None:
         certificate = f"worst-case loss {report['objective']:.6f}, gap {report['gap']:.1e}"
         yield "certificate", certificate + _STATUSES.get(report["status"], "")
@@ -96,9 +105,15 @@ def _model_facts(model: Model) -> Iterator[tuple[str, str]]:
         sign = "-" if curve and curve.offset < 0 else "+"
         formula = curve and f"log-odds = {curve.slope:.3g} × score {sign} {abs(curve.offset):.3g}, learnt out of fold"
         yield "probability", formula or "not calibrated: log-odds = score"
-        threshold = f", where the probability is {report['threshold']:.3g}" if report["threshold"] else ""
-        yield "decision", f"{model.target.classes[1]} above a score of {classifier.cutoff:.4g}{threshold}"
+        yield "decision", _decision(model, classifier)
     yield "training", f"{percent(report['train_error'])} error"
+
+
+def _decision(model: Model, classifier: LinearClassifier) -> str:
+    if math.isinf(classifier.cutoff) or not classifier.linear.coef.any():
+        return f"always {model.target.classes[int(classifier.linear.intercept > classifier.cutoff)]}"
+    probability = sigmoid((classifier.calibration or Calibration()).log_odds(np.array(classifier.cutoff)))
+    return f"{model.target.classes[1]} above a score of {classifier.cutoff:.4g}, a probability of {probability:.3g}"
 
 
 def _show_validation(report: dict[str, Any]) -> None:

@@ -22,7 +22,8 @@ def flag(panel: str | None, metavar: str | None, help: str, *names: str) -> Any:
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of flags as one parameter."""
-    flat, groups = [], {}
+    flat: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
     for name, parameter in inspect.signature(command).parameters.items():
         if is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation

@@ -22,7 +22,8 @@ AUX_SHARES = (0.1, 0.3, 0.5, 0.8)
 def candidates(settings: Settings, rows: Rows) -> list[Candidate]:
     """Every combination of the given values and the default ones. Default grids can ignore the auxiliary rows."""
     recipe = settings.recipe
-    weights = (settings.aux_weight or AUX_WEIGHTS) if recipe.aux == "mixture" else (0.0,)
+    usual_weight = round(math.log10(rows.weights.mean(where=rows.weights > 0)))
+    weights = (settings.aux_weight or _scaled(AUX_WEIGHTS, usual_weight)) if recipe.aux == "mixture" else (0.0,)
     if not recipe.ball:
         return [Candidate(aux_weight=weight) for weight in weights]
 
@@ -39,7 +40,7 @@ def candidates(settings: Settings, rows: Rows) -> list[Candidate]:
     if recipe.aux != "ball":
         return one_ball
 
-    kappas, slacks = [kappa for kappa in kappas if kappa < math.inf], settings.slack or _scaled(SLACKS, unit)
+    kappas, slacks = tuple(filter(math.isfinite, kappas)), settings.slack or _scaled(SLACKS, unit)
     if settings.aux_epsilon and settings.epsilon:
         triples = product(kappas, settings.epsilon, settings.aux_epsilon)
         return [Candidate(epsilon, kappa, aux_epsilon=radius) for kappa, epsilon, radius in triples]

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from dararo_cli.arrays import Floats, Ints, Matrix
+from dararo_cli.arrays import Bools, Floats, Ints, Matrix
 
 ClassWeight: TypeAlias = float | Literal["balanced"]
 
@@ -28,7 +28,7 @@ class Rows:
     weights: Floats
 
     @classmethod
-    def of(cls, X: Matrix, y: Ints, weights: Floats | None = None) -> "Rows":
+    def of(cls, X: Matrix, y: Ints | Bools, weights: Floats | None = None) -> "Rows":
         return cls(X, np.asarray(y, dtype=np.int64), np.ones(len(y)) if weights is None else weights)
 
     def __len__(self) -> int:

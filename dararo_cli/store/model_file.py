@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from dararo_cli.linear import LinearModel
 from dararo_cli.losses import find_loss
 from dararo_cli.norms import parse_number
 from dararo_cli.selection.calibration import Calibration
+from dararo_cli.store import rockafellian_models
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
 from dararo_cli.trial.model import Model
 
@@ -43,15 +43,19 @@ def load_model(path: Path | str) -> Model:
     document = _document(path)
     try:
         encoding, target = Encoding.from_json(document["encoding"]), Target.from_json(document["target"])
-        classifier = _restored(document["classifier"], path)
-        if isinstance(classifier, LinearClassifier) and (
-            classifier.linear.coef.shape != encoding.fill.shape or len(set(target.classes)) != 2
-        ):
-            raise ValueError("its coefficients do not fit its columns and classes")
+        classifier = _restored(document["classifier"], path, len(encoding.names), len(target.classes))
         return Model(encoding, target, classifier, Attack(**document["attack"]), dict(document["training"]))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"cannot use the model {path}: {cause}") from error
+
+
+def is_model(path: Path) -> bool:
+    try:
+        _document(path)
+    except InputError:
+        return False
+    return True
 
 
 def _document(path: Path) -> dict[str, Any]:
@@ -60,9 +64,7 @@ def _document(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_BYTES else None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not a model, or is cut short: it is not valid JSON. The model comes first"
-        ) from error
+        raise InputError(f"{path} is not valid JSON, so it is no model, or one that is cut short") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a model that `dararo fit` wrote")
     if document.get("version") != VERSION:
@@ -72,7 +74,7 @@ def _document(path: Path) -> dict[str, Any]:
 
 def _stored(classifier: LinearClassifier | OtherClassifier, path: Path) -> dict[str, Any]:
     if isinstance(classifier, OtherClassifier):
-        return import_module("dararo_cli.store.rockafellian_models").dump(classifier.inner, path)
+        return rockafellian_models.dump(classifier.inner, path)
     return {
         "kind": "linear",
         "loss": classifier.loss,
@@ -83,11 +85,13 @@ def _stored(classifier: LinearClassifier | OtherClassifier, path: Path) -> dict[
     }
 
 
-def _restored(stored: dict[str, Any], path: Path) -> LinearClassifier | OtherClassifier:
+def _restored(stored: dict[str, Any], path: Path, features: int, classes: int) -> LinearClassifier | OtherClassifier:
     if stored["kind"] != "linear":
-        return OtherClassifier(import_module("dararo_cli.store.rockafellian_models").load(stored, path))
+        return OtherClassifier(rockafellian_models.load(stored, path, features, classes))
     find_loss(stored["loss"])
     linear = LinearModel(np.array(stored["coef"], dtype=float), float(stored["intercept"]))
+    if linear.coef.shape != (features,) or classes != 2:
+        raise ValueError("its coefficients do not fit its columns and classes")
     curve = stored["calibration"]
     calibration = None if curve is None else Calibration(float(curve["slope"]), float(curve["offset"]))
     if not np.isfinite([*linear.coef, linear.intercept, *asdict(calibration or Calibration()).values()]).all():

@@ -56,7 +56,7 @@ class LinearClassifier:
 
 @dataclass(frozen=True, eq=False)
 class OtherClassifier:
-    """Any model with `probabilities`, `radii`, `exact` and `perturb`, which may be None. It picks the likeliest class."""
+    """The likeliest class of any model with `probabilities`, `radii`, `exact` and `perturb`, which may be None."""
 
     inner: Any
 

@@ -1,6 +1,7 @@
 """One model to ship: a spec of one cell, from a file or from the flags of `fit`."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -18,7 +19,7 @@ from dararo_cli.trial.methods import METHODS, setting_names
 from dararo_cli.trial.model import Model
 from dararo_cli.trial.setup import Resolver, Setup
 from dararo_cli.trial.ship import ship
-from dararo_cli.trial.spec import Auxiliary, Generator, MethodEntry, Spec
+from dararo_cli.trial.spec import LONG_FORMS, Auxiliary, Generator, MethodEntry, Spec
 from dararo_cli.trial.task import Fitted
 from dararo_cli.trial.train import train
 
@@ -38,8 +39,10 @@ def starting_spec(data: str, has_aux: bool) -> tuple[Spec, Path]:
 
 
 def auxiliary_of(text: str, reading: dict[str, Any]) -> Auxiliary:
-    if (word := text.strip().lower()) in get_args(Generator):
-        return Auxiliary.model_construct(generator=word)
+    if word := LONG_FORMS["auxiliary"](text).get("generator"):
+        if word.strip().lower() not in get_args(Generator):
+            raise unknown_name("generator", word, get_args(Generator))
+        return Auxiliary(generator=word)
     source = DataSource(text, **reading)
     source.check()
     return Auxiliary.model_construct(path=source)
@@ -89,7 +92,7 @@ class Job:
         Folds(flags.folds or 2, flags.group, flags.time)
 
         entry = _entry(spec, flags, deciding)
-        split = {"test": flags.test} if flags.test else {}
+        split: dict[str, Any] = {"test": flags.test} if flags.test else {}
         split |= {"group": flags.group, "time": flags.time} if flags.group or flags.time else {}
         changes = {
             "data": [flags.source],
@@ -118,7 +121,9 @@ class Job:
         dealt = deal(setup, inputs, 0, hold_out or inputs["data"].is_test is not None)
         return dealt, [note for rows in inputs.values() for note in rows.notes]
 
-    def run(self, dealt: Dealt) -> tuple[Model, Fitted]:
+    def run(
+        self, dealt: Dealt, checkpoint: Path | None = None, on_fold: Callable[[int, int], None] | None = None
+    ) -> tuple[Model, Fitted]:
         setup = self.setup
         if self.threshold and len(dealt.train.target.classes) > 2:
             raise InputError("a threshold needs two classes: choose them with --positive")
@@ -132,19 +137,20 @@ class Job:
             folds=dealt.folds if self.validate else None,
             seed=dealt.seed,
             corruption=setup.corruption if setup.corruption.share else None,
+            checkpoint=checkpoint,
             validate=self.validate,
+            on_fold=on_fold,
         )
         model = ship(dealt.train, setup.method_name, setup.method, trained, self.threshold, self.costs)
-        return replace(
-            model, training=model.training | {"seed": setup.seed, "test": self._test(model, dealt.test)}
-        ), trained.fitted
+        model.training.update(seed=setup.seed, test=self._test(model, dealt.test))
+        return model, trained.fitted
 
     def _test(self, model: Model, test: Dataset) -> dict[str, Any] | None:
         if not len(test):
             return None
-        weighted = self.setup.weights and not self.setup.split.file
+        column = None if self.setup.split.file else self.setup.weights
         attacks = list(dict.fromkeys([Attack(), *self.setup.tests]))
-        weights = test.weights(self.setup.weights) if weighted and self.setup.weights else None
+        weights = test.weights(column) if column else None
         return {"rows": len(test), "attacks": model.measure(test, attacks, weights)}
 
 
@@ -162,11 +168,8 @@ def _entry(spec: Spec, flags: Overrides, deciding: bool) -> MethodEntry:
     settings = {key: value for key, value in spec.settings.items() if _has(name, key)}
     if deciding and name in RECIPES:
         settings = {"score": "loss"} | settings  # errors at a score of 0 say little about another cut-off
-    if (
-        name in RECIPES
-        and RECIPES[name].aux
-        and not (auxiliary.given or entry.auxiliary or flags.source.entry == "artificial")
-    ):
+    has_aux = auxiliary.given or entry.auxiliary or flags.source.entry == "artificial"
+    if name in RECIPES and RECIPES[name].aux and not has_aux:
         raise InputError(f"{name} needs auxiliary rows: give --aux FILE or --aux copula")
     fields = {key: getattr(entry, key) for key in ("method", "attack", "auxiliary", "scale", "folds")}
     fields |= {key: getattr(flags, key) for key in ("attack", "auxiliary", "scale", "folds") if getattr(flags, key)}

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from dararo_cli.errors import unknown_name
-from dararo_cli.robust.problem import Sample
 from dararo_cli.selection.rows import Rows
 from dararo_cli.selection.search import Choice, choose
 from dararo_cli.selection.settings import RECIPES, Settings, as_json, settings_of
@@ -16,10 +16,10 @@ REWEIGHTING = ("rockafellian", "unweighted")
 METHODS = (*RECIPES, *REWEIGHTING)
 
 
-def find_method(name: str, settings: Mapping[str, Any]) -> Method:
-    """Check a built-in method's settings, as users type them, before any work starts."""
+def find_method(name: str, settings: Mapping[str, Any], folder: Path = Path()) -> Method:
+    """Check a built-in method's settings, as users type them, before any work starts. `folder` holds their code."""
     if name in REWEIGHTING:
-        return import_module("dararo_cli.trial.rockafellian").find_method(name, settings)
+        return import_module("dararo_cli.trial.rockafellian").find_method(name, settings, folder)
     if name not in RECIPES:
         raise unknown_name("method", name, METHODS)
     from dararo_cli.robust.solve import check_solver
@@ -65,7 +65,7 @@ class RobustMethod:
         def worst_rows() -> Rows:
             from dararo_cli.robust.worst_case import worst_case
 
-            worst: Sample = worst_case(choice.problem, model, self.checked.tol)
+            worst = worst_case(choice.problem, model, self.checked.tol)
             return Rows.of(worst.X, worst.y > 0, worst.weights)
 
         return Fitted.of_linear(
@@ -74,7 +74,7 @@ class RobustMethod:
 
     def _details(self, choice: Choice) -> dict[str, Any]:
         problem, solution = choice.problem, choice.solution
-        details = {"objective": solution.objective, "gap": solution.gap, "status": solution.status}
+        details: dict[str, Any] = {"objective": solution.objective, "gap": solution.gap, "status": solution.status}
         if self.checked.recipe.ball:
             details |= {"epsilon": problem.epsilon, "kappa": problem.kappa}
         if self.checked.recipe.aux == "mixture":
@@ -85,5 +85,5 @@ class RobustMethod:
                 "distance": solution.distance,
                 "balls_meet": solution.balls_meet,
             }
-        details |= {"candidates": len(choice.grid)}
+        details["candidates"] = len(choice.grid)
         return {name: as_json(value) for name, value in details.items()}

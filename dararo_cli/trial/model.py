@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from dararo_cli.norms import parse_norm
 from dararo_cli.selection import metrics
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
 
+Source: TypeAlias = DataSource | str | Path | pd.DataFrame
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -31,10 +33,10 @@ class Model:
     attack: Attack
     training: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, source: DataSource | str | Path, labelled: bool = False) -> Dataset:
+    def read(self, source: Source, labelled: bool = False) -> Dataset:
         return load_for_model(source, self.encoding, self.target if labelled else None)
 
-    def predict(self, data: Dataset | DataSource | str | Path, norm: str | None = None) -> pd.DataFrame:
+    def predict(self, data: Dataset | Source, norm: str | None = None) -> pd.DataFrame:
         """For each row: its number in the file, the label, the probability, and the certified radius in `norm`."""
         data = data if isinstance(data, Dataset) else self.read(data)
         X = self.encoding.transform(data)
@@ -69,6 +71,8 @@ class Model:
 
     def attacked(self, data: Dataset, attacks: Sequence[Attack]) -> pd.DataFrame:
         """Each row after its worst attack. With several attacks, a column says which."""
+        if self.encoding.text:
+            raise InputError("an attack on text moves token embeddings, so there are no attacked rows to write")
         X = self.encoding.transform(data)
         X = X.toarray() if hasattr(X, "toarray") else X
         moved = [self.classifier.attacked_rows(X, data.labels, attack) for attack in attacks]
@@ -109,7 +113,7 @@ class Model:
             "coefficients": coefficients,
         }
 
-    def _labels(self, y: Ints) -> pd.Categorical:
+    def _labels(self, y: Ints) -> Any:
         return pd.Categorical.from_codes(y, dtype=pd.CategoricalDtype(list(self.target.classes)))
 
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from dararo_cli.arrays import Floats, Ints
 from dararo_cli.data.dataset import Dataset
 from dararo_cli.errors import InputError
 from dararo_cli.linear import LinearModel
 from dararo_cli.selection import metrics
 from dararo_cli.selection.assessment import Costs, assess, calibrate
+from dararo_cli.selection.calibration import Calibration
 from dararo_cli.selection.folds import Folds
-from dararo_cli.selection.rows import Fold, Rows, reweigh
+from dararo_cli.selection.rows import Fold, reweigh
 from dararo_cli.selection.validation import Validation, validate
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
 from dararo_cli.trial.model import Model
@@ -25,7 +27,7 @@ def ship(
 ) -> Model:
     """The model's `training` is the report that `fit` prints."""
     task, fitted, encoding = trained.task, trained.fitted, trained.encoding
-    validated = None
+    rows, classes, validated = task.rows, data.target.classes, None
     classifier: LinearClassifier | OtherClassifier
     if fitted.linear is None:
         if fitted.classifier is None:
@@ -38,9 +40,10 @@ def ship(
         if task.validate:
             validation = fitted.validation or _validate_whole(method, task)
             calibration = calibrate(validation)[1]
+            if not fitted.linear.coef.any():  # whatever the folds' models were, this one knows only the class shares
+                calibration = Calibration.learn(np.zeros(len(rows)), rows.y, rows.weights)
             classifier = replace(classifier, calibration=calibration, cutoff=calibration.cutoff(threshold))
             validated = _comparison(validation, method, task, threshold, costs)
-    rows = task.rows
     decisions = classifier.decide(rows.X)[0]
     report = {
         "data": data.name,
@@ -49,7 +52,9 @@ def ship(
         "aux_rows": len(task.aux) if task.aux else 0,
         "features": len(encoding.names),
         "target": data.target.name,
-        "classes": dict(zip(data.target.classes, _shares(rows, task.classes), strict=True)),
+        "positive": classes[1] if len(classes) == 2 else None,
+        "class_rows": dict(zip(classes, np.bincount(rows.y, minlength=len(classes)).tolist(), strict=True)),
+        "class_shares": _shares(classes, rows.y, rows.weights),
         "columns": data.kinds,
         "left_out": data.left_out,
         "method": name,
@@ -60,14 +65,14 @@ def ship(
         **fitted.details,
         "threshold": threshold,
         "train_error": metrics.mean(decisions != rows.y, rows.weights),
-        "decisions": dict(zip(data.target.classes, _shares(replace(rows, y=decisions), task.classes), strict=True)),
+        "decision_shares": _shares(classes, decisions, rows.weights),
         "cross_validation": validated,
     }
     return Model(encoding, data.target, classifier, task.attack, report)
 
 
-def _shares(rows: Rows, classes: int) -> list[float]:
-    return (np.bincount(rows.y, rows.weights, classes) / rows.weights.sum()).tolist()
+def _shares(classes: tuple[str, ...], y: Ints, weights: Floats) -> dict[str, float]:
+    return dict(zip(classes, (np.bincount(y, weights, len(classes)) / weights.sum()).tolist(), strict=True))
 
 
 def _validate_whole(method: Method, task: Task) -> Validation:

@@ -47,6 +47,7 @@ def train(
     monitor: Dataset | None = None,
     checkpoint: Path | None = None,
     validate: bool = False,
+    on_fold: Callable[[int, int], None] | None = None,
 ) -> Trained:
     """Encode the rows and fit the method. Each fold learns its own encoding.
 
@@ -68,7 +69,10 @@ def train(
     def each_fold() -> Iterator[Fold]:
         if folds is None:
             raise InputError("--folds 0 turns cross-validation off, so every hyperparameter needs one value")
-        for inside, outside in folds.split(rows.y, weights, derive_seed(seed, "folds")):
+        pairs = folds.split(rows.y, weights, derive_seed(seed, "folds"))
+        for number, (inside, outside) in enumerate(pairs, 1):
+            if on_fold:
+                on_fold(number, len(pairs))
             part = data.take(inside)
             if moved:  # poisoned rows exist only in encoded form
                 yield Fold(rows.take(inside), encoded_aux(part, encoding), rows.take(outside), outside)
