@@ -1,5 +1,6 @@
 """Cells read as categories or labels."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -11,6 +12,8 @@ from dararo_cli.data.table import Cells
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a", "nan", "null", "<na>", "#n/a", "\\n"})
 
+_GENOTYPE = re.compile(r"([a-z])\1")  # AA, Aa and aa are three values
+
 
 def read_categories(cells: Cells, missing: Collection[str] = (), merge: bool = True) -> pd.Categorical:
     """Categories in natural order. With `merge`, spellings that fold alike become the commonest of them."""
@@ -18,13 +21,14 @@ def read_categories(cells: Cells, missing: Collection[str] = (), merge: bool = T
     places = np.asarray(pc.index_in(cells, value_set=distinct))
     spellings = [tidy(spell(value)) for value in distinct.to_pylist()]
     absent = MISSING | {fold(marker) for marker in missing}
-    merge = merge and len(set(map(fold, spellings)) - absent) > 1  # AA, Aa and aa alone are three genotypes
     names: list[str | None] = [None] * len(spellings)
     commonest: dict[str, str] = {}
     for place in np.argsort(-np.bincount(places, minlength=len(spellings)), kind="stable"):
         folded = fold(spellings[place])
         if folded not in absent:
-            names[place] = commonest.setdefault(folded if merge else spellings[place], spellings[place])
+            names[place] = commonest.setdefault(
+                folded if merge and not _GENOTYPE.fullmatch(folded) else spellings[place], spellings[place]
+            )
     levels = sorted(commonest.values(), key=natural_order)
     code_of: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
     codes = np.array([code_of.get(name, -1) for name in names], dtype=np.int32)

@@ -24,8 +24,15 @@ MAX_LEVELS = 200
 
 _SAMPLE_ROWS = 5000
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: 0|row[\W_]?(no|number|names?))|.*[a-z]I[dD]")
-_SERIAL_NAME = re.compile(r"(?i).*(id|no\.?|nr\.?|num|number|key|code|ref)|index|row|#")
-_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)|.*[a-z]Date")
+_SERIAL_NAME = re.compile(
+    r"(?i:(.*[\W_])?(no\.?|nr\.?|number|key|code|ref)|index|row|#|.*(er|ent|loan|case|account|record|row)id)"
+    r"|.*[a-z](No|Nr|Number|Key|Code)"
+)
+_DATE_NAME = re.compile(
+    r"(?i:(.*[\W_])?(date|dt|datum|datetime|timestamp|dob)([\W_].*)?|.*_(at|on)|opened|closed|created|issued|joined)"
+    r"|.*[a-z]Date"
+)
+_SERIAL_DATES = 40_000, 50_000  # a spreadsheet's numbers for the years 2009 to 2036
 
 _EMPTY, _DATES, _ID = "it has no values", "it holds dates", "its name marks it as an id"
 
@@ -88,7 +95,7 @@ class ColumnReader:
         return _EMPTY if written.absent.all() else self._judge_words(name)
 
     def _judge_numbers(self, name: str, values: Floats) -> str:
-        if (values[:100] % 1 > 0).any():
+        if (np.floor(values[:100]) < values[:100]).any():
             return "numeric"
         known = values[np.isfinite(values)]
         if not known.size:
@@ -98,6 +105,10 @@ class ColumnReader:
             return _ID
         if _DATE_NAME.fullmatch(name) and low > 10_000:
             return _DATES
+        if _SERIAL_DATES[0] < low < high < min(low + 4000, _SERIAL_DATES[1]):
+            self.table.notes.append(
+                f"column {name!r} is read as numbers. If they are a spreadsheet's dates, --ignore it"
+            )
         counts_rows = name == next(iter(self.table.columns)) and high - low < 2 * len(known)
         nameless_code = name == "column1" and low >= 1000 and len(known) >= 50
         if len(known) >= 20 and (counts_rows or nameless_code or _SERIAL_NAME.fullmatch(name)):

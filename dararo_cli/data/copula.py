@@ -1,7 +1,5 @@
 """Synthetic rows from a Gaussian copula with empirical marginals."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
@@ -39,7 +37,9 @@ def draw_copula(rows: Dataset, count: int, seed: int, joint: bool = False) -> Da
         )
     order = random.permutation(count)
     features = _like(rows, drawn[:, order])
-    return replace(rows, features=features, labels=labels[order], rows=np.zeros_like(labels), aside={}, is_test=None)
+    return Dataset(
+        rows.source, features, rows.kinds, labels[order], rows.target, np.zeros_like(labels), scale=rows.scale
+    )
 
 
 def _apportion(rows: Dataset, count: int) -> Ints:

@@ -35,6 +35,8 @@ class Dataset:
     is_test: the customary test rows, where the data set has them.
     scale: the scaling that suits the features, unless the user chooses one.
     left_out: the reason for each column that is not used.
+    whole, places: for rows taken from a larger set, its aside columns and their places in them. Only a whole column
+        shows how its dates and numbers are spelt.
     """
 
     source: DataSource
@@ -48,6 +50,8 @@ class Dataset:
     scale: str = "standard"
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    whole: Table | None = None
+    places: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -80,6 +84,8 @@ class Dataset:
             labels=self.labels[places],
             rows=self.rows[places],
             aside={name: cells.take(places) for name, cells in self.aside.items()},
+            whole=self._whole(),
+            places=places if self.places is None else self.places[places],
             is_test=None if self.is_test is None else self.is_test[places],
         )
 
@@ -94,13 +100,13 @@ class Dataset:
 
     def weights(self, column: str) -> Floats:
         name = self._aside_name(column)
-        weights = NumberReader(Table(self.aside, self.rows), self.source.decimal, self.source.missing).read(name)
+        weights = self._own(NumberReader(self._whole(), self.source.decimal, self.source.missing).read(name))
         self._refuse(name, ~(weights >= 0), "is no weight. Every row needs a number that is at least 0")
         return weights
 
     def times(self, column: str) -> Ints:
         """Each row's rank in time. Rows of the same moment share one."""
-        return read_times(Table(self.aside, self.rows), self._aside_name(column), self.source)
+        return self._own(read_times(self._whole(), self._aside_name(column), self.source))
 
     def groups(self, column: str) -> Ints:
         name = self._aside_name(column)
@@ -129,6 +135,12 @@ class Dataset:
         for part in (*parts, self.labels, np.zeros(0) if self.is_test is None else self.is_test):
             digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()
+
+    def _whole(self) -> Table:
+        return self.whole or Table(self.aside, self.rows)
+
+    def _own(self, values: np.ndarray) -> np.ndarray:
+        return values if self.places is None else values[self.places]
 
     def _aside_name(self, column: str) -> str:
         if not self.aside:

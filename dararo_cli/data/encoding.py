@@ -78,7 +78,7 @@ class Encoding:
 
     @property
     def unit(self) -> str:
-        return UNITS[self.scale]
+        return "token embeddings" if self.text else UNITS[self.scale]
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -30,13 +30,10 @@ def read_file(path: Path, source: DataSource, expected: Sequence[str] = ()) -> T
     if suffix in _FOREIGN:
         raise InputError(f"{suffix} files are not read as data. Use CSV, TSV, xlsx, ARFF, Parquet, npz or LIBSVM")
     content = _read_bytes(path)
+    content = content if suffix in _BINARY else _as_utf8(content, source.encoding)
     if not content or content.isspace():
         raise InputError("the file is empty")
-    if suffix in _BINARY:
-        kind = _BINARY[suffix]
-    else:
-        content = _as_utf8(content, source.encoding)
-        kind = _TEXT.get(suffix) or _text_format(content[: 1 << 16])
+    kind = _BINARY.get(suffix) or _TEXT.get(suffix) or _text_format(content[: 1 << 16])
     reader = getattr(import_module(f"dararo_cli.data.formats.{kind}"), f"read_{kind}")
     return reader(content, source, expected)
 

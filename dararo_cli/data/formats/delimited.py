@@ -47,7 +47,7 @@ def read_delimited(content: bytes, source: DataSource, expected: Sequence[str]) 
     header, width = _fit_header(header, body)
 
     found = None
-    if separator != " " and not any(f'{separator} "' in line for line in lines):
+    if separator != " " and not any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
         start = sum(len(line.encode()) for line in islice(text_lines(content), (0, *ends)[header.skip]))
         decimals = _decimal_columns(body, width) if source.decimal != "," else []
         found = _read_regular(content, start, separator, width, decimals)

@@ -36,7 +36,7 @@ def read_libsvm(content: bytes, source: DataSource, expected: Sequence[str]) -> 
     is_pair[np.asarray(words.offsets)[:-1][labelled]] = False
     halves = pc.split_pattern(words.values.filter(is_pair), ":")
     indices = np.asarray(pc.list_element(halves, 0).cast(pa.int32()))
-    values = np.asarray(pc.list_element(halves, 1).cast(pa.float64()))
+    values = np.array(pc.list_element(halves, 1).cast(pa.float64()))
     first, last = int(indices.min(initial=1)), int(indices.max(initial=1))
     if last > MAX_FEATURES:
         raise InputError(f"the index {last:,} is past the limit of {MAX_FEATURES:,} features")

@@ -40,9 +40,9 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[list[
     """The named sheet, or else the only visible one that holds a table. Covers and notes are far smaller."""
     if wanted is not None:
         name = find_all("sheet", [str(wanted)], workbook.sheet_names)[0]
-        return workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), []
+        return workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), []
     sheets = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]

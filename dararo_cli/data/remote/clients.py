@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import sys
 import time
@@ -49,10 +50,11 @@ def from_openml(number: str, folder: Path, silence: float) -> Copy:
     status = ElementTree.parse(path.with_name("description.xml")).findtext("{*}status")
     notes = [] if status in (None, "active") else [f"OpenML marks this data set as {status}"]
     ids = [name for names in (found.row_id_attribute, *(found.ignore_attribute or ())) for name in _split(names)]
-    table = read_file(path, DataSource(str(path)))
-    if table.matrix is None:  # Parquet loads many times faster
+    targets = _split(found.default_target_attribute)
+    table = read_file(path, DataSource(str(path), target=next(iter(targets), None)))
+    if table.matrix is None:  # Parquet loads faster
         path = _save(pa.table(table.columns), folder)
-    return _copy(path, _split(found.default_target_attribute), [*ids, *table.ids], sorted(table.nominal), notes)
+    return _copy(path, targets, ids, sorted(table.nominal), notes)
 
 
 def from_uci(number: str, folder: Path, silence: float) -> Copy:
@@ -66,9 +68,9 @@ def from_uci(number: str, folder: Path, silence: float) -> Copy:
             raise DararoError("the data set exists, but its CSV file did not arrive") from error
         if "not available for import" in str(error):
             raise InputError("UCI offers no CSV file of this data set. Download it, and give its path") from None
-        if "not found" not in str(error).lower():
+        if re.search("server|internal|unavailable", str(error), re.IGNORECASE):  # the client drops the status
             raise DararoError(f"UCI reports: {error}") from error
-        raise InputError("UCI has no data set with this id") from None
+        raise InputError(f"UCI has no data set with this id ({error})") from None
     frame, variables = found.data.original, found.variables.to_dict("records")
     # UCI gives no checksum, so only the listed size and columns can show a cut file or an error page.
     if len(frame) < (promised := found.metadata.num_instances or 0):
