@@ -23,6 +23,7 @@ from dararo_cli.data.corrupt import Corruption, corrupt
 from dararo_cli.data.encoding import Encoding
 from dararo_cli.data.load import load
 from dararo_cli.estimators.rockafellian import CS
+from dararo_cli.estimators.rockafellian_learners import blend_strengths
 from dararo_cli.seeds import derive_seed, random_stream
 
 TABLES = [
@@ -34,9 +35,11 @@ MEASURES = ("accuracy", "balanced accuracy", "average precision")
 
 
 def searched(estimator, parameter, tuned, X, y):
-    if not tuned:
-        return estimator.fit(X, y)
-    return GridSearchCV(estimator, {parameter: CS}, scoring="accuracy", cv=5).fit(X, y).best_estimator_
+    if tuned:
+        search = GridSearchCV(estimator, {parameter: CS}, scoring="accuracy", cv=5, refit=False, error_score="raise")
+        accuracies = search.fit(X, y).cv_results_["mean_test_score"]
+        estimator.set_params(**{parameter: blend_strengths(CS, accuracies, len(y))})
+    return estimator.fit(X, y)
 
 
 def untreated(X, y, tuned):
@@ -60,7 +63,7 @@ def trials(repeats):
         data = load(name, multiclass=True)
         print(name, file=sys.stderr)
         for repeat in range(repeats):
-            seed = derive_seed("wrong labels", name, repeat)
+            seed = derive_seed("benchmark", name, repeat)
             places = train_test_split(np.arange(len(data)), test_size=0.4, stratify=data.labels, random_state=seed)
             train, test = map(data.take, places)
             encoding = Encoding.fit(train)
@@ -117,16 +120,17 @@ def main(repeats=10):
     parts = [
         "# Wrong labels: dararo beside cleanlab",
         f"From `python benchmarks/wrong_labels.py {repeats}`, with cleanlab {version('cleanlab')} and scikit-learn "
-        f"{version('scikit-learn')}, on one thread. Ten two-class UCI tables and the ten classes of `digits`; {repeats} "
-        "stratified splits of each, with 40% of the rows kept clean for testing; training labels flipped uniformly. "
+        f"{version('scikit-learn')}, on one thread. Ten two-class UCI tables and the ten classes of `digits`; "
+        f"{repeats} stratified splits of each, with 40% kept clean for testing; training labels flipped uniformly. "
         "Figures are in percent, and ± is a 95% interval over the repeats. Average precision measures how well the "
         "flipped rows are found.",
         "## Untuned",
         "Every method uses C = 1.",
         *section(results[results.tuning == "untuned"]),
         "## Tuned",
-        f"Every method chooses C from {', '.join(map('{:g}'.format, CS))} by 5-fold accuracy on the noisy labels. "
-        "For dararo that is the default. The others go through `GridSearchCV`, with their whole procedure in each fold.",
+        f"Every method scores C = {', '.join(map('{:g}'.format, CS))} by 5-fold accuracy on the noisy labels, and "
+        "takes the same accuracy-weighted mean of them. For dararo that is the default. The others are scored by "
+        "`GridSearchCV`, with their whole procedure in each fold.",
         *section(results[results.tuning == "tuned"]),
     ]
     (Path(__file__).parent / "results" / "wrong_labels.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")

@@ -44,8 +44,8 @@ class RockafellianClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     freed : "class", "kept" or "least": where weight taken from a row goes. Only "class" protects rare classes.
     cv : the folds that judge the rows: a count, a splitter or a list of splits. None judges rows by the model that was
         trained on them, which is quicker, but blind to labels that the model memorises.
-    Cs : for the default learner, the inverse strengths to choose from by cross-validated accuracy, or just one.
-        Without folds, the middle one is taken.
+    Cs : for the default learner, the inverse strengths to cross-validate, or just one. C is their geometric mean,
+        weighted towards those of best accuracy. Without folds it is the middle one.
     random_state : shuffles the folds.
 
     Attributes

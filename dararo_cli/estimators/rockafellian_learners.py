@@ -18,11 +18,11 @@ from dararo_cli.errors import InputError
 from dararo_cli.estimators.base import RobustClassifier
 from dararo_cli.rockafellian.logistic import LogisticBatch, log_probabilities
 from dararo_cli.rockafellian.loop import Reweighting, alternate
-from dararo_cli.selection.metrics import LEAST_PROBABILITY
+from dararo_cli.selection.metrics import LEAST_PROBABILITY, mean
 
 # Judging rows needs far less accuracy than the final model.
 _JUDGING_TOL, _FINAL_TOL = 1e-3, 1e-6
-_TUNING_ROUNDS = 3
+_TUNING_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +50,13 @@ class LogisticLearner:
         self._batch = LogisticBatch(X, y, len(classes), given)
 
     def tune(self, Cs: Sequence[float], plan: Reweighting) -> None:
-        """Take the C with the fewest held-out errors over the first rounds. Later ones flatter a model that memorises."""
-        opening = replace(plan, rounds=min(plan.rounds, _TUNING_ROUNDS))
-
-        def held_out_error(C: float) -> list[float]:
+        """Set C by held-out accuracy in the first rounds. Later rounds would flatter a C that memorises."""
+        opening, accuracies = replace(plan, rounds=min(plan.rounds, _TUNING_ROUNDS)), []
+        for C in Cs:
             self.C = C
-            figures = [
-                (self._given @ (self.verdicts.argmax(axis=1) != self._y), self._given @ done.losses)
-                for done in alternate(self, self._given, self._y, opening)
-            ]
-            return np.round(np.mean(figures, axis=0) / self._given.sum(), 12).tolist()
-
-        self.C = min(sorted(Cs), key=held_out_error)
+            rounds = alternate(self, self._given, self._y, opening)
+            accuracies.append(np.mean([mean(self.verdicts.argmax(axis=1) == self._y, self._given) for _ in rounds]))
+        self.C = blend_strengths(Cs, np.array(accuracies), self._given.sum())
 
     def train(self, weights: Floats) -> None:
         self._batch.fit(self._judges.trains_on * weights, self.C, _JUDGING_TOL)
@@ -104,6 +99,16 @@ class EstimatorLearner:
         rows = np.flatnonzero(weights)
         X, labels = _safe_indexing(self._X, rows), self._classes[self._y[rows]]
         return clone(self._estimator).fit(X, labels, **{self._keyword: weights[rows]})
+
+
+def blend_strengths(Cs: Sequence[float], accuracies: Floats, rows: float) -> float:
+    """A geometric mean, in which a C counts e times less for each standard error that it trails the best.
+
+    Accuracy on noisy labels is itself noisy, so the winner alone is often a fluke.
+    """
+    best = accuracies.max()
+    error = math.sqrt(max(best * (1 - best), 0.005) / rows)
+    return math.exp(np.average(np.log(Cs), weights=np.exp((accuracies - best) / error)))
 
 
 def _rival_losses(verdicts: Floats, y: Ints) -> Floats:

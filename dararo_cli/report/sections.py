@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from dararo_cli.report.document import Figure, Table
+from dararo_cli.report.rockafellian import reweighting
+from dararo_cli.report.rockafellian_examples import worked_examples
 from dararo_cli.store.results import Results
 
-SOURCES: list[Callable[[Results], Sequence[Table | Figure]]] = []
+SOURCES: list[Callable[[Results], Sequence[Table | Figure]]] = [reweighting, worked_examples]
 
 
 def extra_sections(results: Results) -> list[Table | Figure]:

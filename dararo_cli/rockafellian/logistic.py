@@ -1,6 +1,6 @@
 """Logistic regression for many weightings of the same rows at once.
 
-Judging rows out of fold takes a model for each fold in each round. Solved together, they share every pass over the rows.
+Judging rows out of fold takes a model for each fold in each round. Solved together, they share each pass over X.
 """
 
 import warnings
