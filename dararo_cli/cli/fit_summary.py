@@ -133,6 +133,8 @@ def _show_validation(report: dict[str, Any]) -> None:
         footnote("These rows also made the choices, so the figures are optimistic.")
     elif report.get("candidates", 1) > 1 or report["threshold"]:
         footnote("Each fold is judged with the settings that the other folds chose.")
+        if "finalists" in report and report["finalists"] < report["candidates"]:
+            footnote(f"The first fold also picked the {report['finalists']} finalists, which flatters it slightly.")
 
 
 def _figure(name: str, value: float | None) -> str:

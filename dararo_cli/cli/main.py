@@ -1,9 +1,10 @@
 """The `dararo` command: its subcommands, and the one place where failures become exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -12,23 +13,42 @@ from dararo_cli.cli.terminal import fail
 from dararo_cli.errors import DararoError, InputError
 
 COMMANDS = {
-    "Models": ("fit", "attack", "predict"),
-    "Experiments": ("init", "sweep", "report", "fetch"),
+    **dict.fromkeys(("fit", "attack", "predict"), "Models"),
+    **dict.fromkeys(("init", "sweep", "report", "fetch"), "Experiments"),
 }
+BAD_INPUT = InputError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
 
-app = typer.Typer(
-    help="Certified classifiers that survive little data, attacks and wrong labels.",
-    epilog="Try: dararo fit wdbc --attack l2:0.1",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 
-for panel, names in COMMANDS.items():
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command. Exit with 0 for success, 2 for bad input and 1 for any other failure."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports make many objects that never die, and a fifth of a short command's time went on tracing them.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")  # or the transport library imports torch
+    try:
+        _app([name for name in arguments[:1] if name in COMMANDS] or list(COMMANDS))(arguments, prog_name="dararo")
+    except (DararoError, OSError, MemoryError) as error:
+        if os.environ.get("DARARO_TRACEBACK"):
+            raise
+        fail(str(error) or "out of memory")
+        sys.exit(2 if isinstance(error, BAD_INPUT) else 1)
+
+
+def _app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options,
+        help="Certified classifiers that survive little data, attacks and wrong labels.",
+        epilog="Try: dararo fit wdbc --attack l2:0.1",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     for name in names:
-        if find_spec(f"dararo_cli.cli.{name}"):
-            app.command(rich_help_panel=panel)(getattr(import_module(f"dararo_cli.cli.{name}"), name))
+        app.command(rich_help_panel=COMMANDS[name])(getattr(import_module(f"dararo_cli.cli.{name}"), name))
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -39,23 +59,9 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
     pass
-
-
-def main(arguments: list[str] | None = None) -> None:
-    """Run one command. Exit with 0 for success, 2 for bad input and 1 for any other failure."""
-    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")  # or the transport library imports torch
-    try:
-        app(arguments, prog_name="dararo")
-    except (DararoError, OSError, MemoryError) as error:
-        if os.environ.get("DARARO_TRACEBACK"):
-            raise
-        fail(str(error) or "out of memory")
-        bad_input = InputError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
-        sys.exit(2 if isinstance(error, bad_input) else 1)

@@ -2,9 +2,12 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+import typer
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,19 +28,23 @@ def plain(value: object, style: str = "") -> "Text":
     """Text that shows as it is, with control characters spelt out."""
     from rich.text import Text
 
-    return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value)), style=style)
+    return Text(_printable(value), style=style)
+
+
+def _printable(value: object) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
 
 
 def note(message: str) -> None:
-    console(stderr=True).print(plain(message, "dim"), soft_wrap=True)
+    typer.secho(_printable(message), sys.stderr, dim=True)
 
 
 def warn(message: str) -> None:
-    console(stderr=True).print(plain("Warning:", "bold yellow"), plain(message), soft_wrap=True)
+    typer.echo(f"{typer.style('Warning:', 'yellow', bold=True)} {_printable(message)}", sys.stderr)
 
 
 def fail(message: str) -> None:
-    console(stderr=True).print(plain("Error:", "bold red"), plain(message), soft_wrap=True)
+    typer.echo(f"{typer.style('Error:', 'red', bold=True)} {_printable(message)}", sys.stderr)
 
 
 def heading(title: str, gap: bool = True) -> None:

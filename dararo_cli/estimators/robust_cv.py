@@ -34,7 +34,7 @@ class RobustLogisticRegressionCV(RobustClassifier):
     Attributes
     ----------
     epsilon_, kappa_, aux_epsilon_, aux_weight_ : the chosen values.
-    cv_results_ : columns with a row for each candidate: its hyperparameters, and the `criterion` that was minimised.
+    cv_results_ : columns with a row for each candidate that met every fold: its hyperparameters and `criterion`.
         The least criterion is an optimistic estimate, because it was picked for being least.
 
     The others are those of RobustLogisticRegression.
@@ -93,7 +93,7 @@ class RobustLogisticRegressionCV(RobustClassifier):
         self.epsilon_, self.kappa_ = choice.problem.epsilon, choice.problem.kappa
         self.aux_epsilon_, self.aux_weight_ = choice.problem.aux_epsilon, choice.candidate.aux_weight
         self.cv_results_ = {
-            name: np.array([getattr(candidate, name) for candidate in choice.grid], dtype=float)
+            name: np.array([getattr(candidate, name) for candidate in choice.finalists], dtype=float)
             for name in settings.recipe.grids
         }
         self.cv_results_["criterion"] = choice.validation.criteria() if choice.validation else np.array([np.nan])

@@ -52,6 +52,7 @@ class Folds:
             else:
                 spans = list(TimeSeriesSplit(min(self.count, len(moments) - 1)).split(moments))
             pairs = [(np.flatnonzero(ranks <= past[-1]), np.flatnonzero(np.isin(ranks, now))) for past, now in spans]
+            pairs.reverse()  # the first fold, which may draw up a shortlist, should be the most like the final fit
         elif self.groups is not None:
             ranks = _ranks(self.groups, "groups")
             by_group = GroupKFold(min(self.count, int(ranks.max()) + 1), shuffle=True, random_state=seed)

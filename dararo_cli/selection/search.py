@@ -1,28 +1,36 @@
 """Cross-validation of a robust method: the one search behind the command, the sweeps and the estimator."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
+
+import numpy as np
 
 from dararo_cli.attack import Attack
 from dararo_cli.linear import LinearModel
 from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.solution import Solution
+from dararo_cli.robust.solve import solve, solve_path
 from dararo_cli.selection.candidate import Candidate, Problems
 from dararo_cli.selection.grids import candidates
 from dararo_cli.selection.rows import Fold, Rows
 from dararo_cli.selection.settings import Settings
 from dararo_cli.selection.validation import Validation, validate
 
+# One fold with this many validation rows of each class ranks the grid well enough to leave only a few for the others.
+DECISIVE_ROWS = 500
+FINALISTS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The chosen candidate, fitted to all the rows. The models of `validation` are those of `grid`, in order."""
+    """The chosen candidate of `tried`, fitted to all the rows. `validation` has a model for each of `finalists`."""
 
     candidate: Candidate
     problem: Problem
     solution: Solution
-    grid: list[Candidate]
+    tried: int
+    finalists: list[Candidate]
     validation: Validation | None
 
 
@@ -35,24 +43,32 @@ def choose(
     always_validate: bool = False,
 ) -> Choice:
     """Pick the hyperparameters that `settings` leaves open, and fit all the rows with them."""
-    from dararo_cli.robust.solve import solve
-
     problems = Problems(rows, aux, attack, settings)
     grid = candidates(settings, rows)
     # If no given radii meet, the solver explains which would.
     grid = [candidate for candidate in grid if not _shortfall(problems, candidate)] or grid[-1:]
-    validation = None
+    finalists, validation = grid, None
     if len(grid) > 1 or (always_validate and not _shortfall(problems, grid[0])):
-        validation = validate(folds(), lambda fold: _fit_all(grid, fold, attack, settings), attack)
-        validation = replace(validation, score=settings.score, loss=settings.loss, class_weight=settings.class_weight)
-    candidate = grid[validation.best() if validation else 0]
+        finalists, validation = _compare(grid, folds(), attack, settings)
+    candidate = finalists[validation.best() if validation else 0]
     problem = problems.pose(candidate)
-    return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), grid, validation)
+    return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), len(grid), finalists, validation)
+
+
+def _compare(
+    grid: list[Candidate], folds: Iterator[Fold], attack: Attack, settings: Settings
+) -> tuple[list[Candidate], Validation]:
+    def run(entrants: list[Candidate], on: Iterable[Fold]) -> Validation:
+        found = validate(on, lambda fold: _fit_all(entrants, fold, attack, settings), attack)
+        return replace(found, score=settings.score, loss=settings.loss, class_weight=settings.class_weight)
+
+    first = next(folds)
+    if len(grid) > FINALISTS and np.bincount(first.valid.y, first.valid.weights > 0, 2).min() >= DECISIVE_ROWS:
+        grid = [grid[place] for place in sorted(run(grid, [first]).criteria().argsort(kind="stable")[:FINALISTS])]
+    return grid, run(grid, chain([first], folds))
 
 
 def _fit_all(grid: Sequence[Candidate], fold: Fold, attack: Attack, settings: Settings) -> Iterator[LinearModel]:
-    from dararo_cli.robust.solve import solve_path
-
     problems = Problems(fold.train, fold.aux, attack, settings)
     for _, run in groupby(grid, lambda candidate: (candidate.aux_weight, candidate.two_balls)):
         posed = [_meeting(problems, candidate) for candidate in run]

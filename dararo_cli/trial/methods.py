@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dararo_cli.errors import unknown_name
+from dararo_cli.robust.solve import check_solver
 from dararo_cli.selection.rows import Rows
 from dararo_cli.selection.search import Choice, choose
 from dararo_cli.selection.settings import RECIPES, Settings, as_json, settings_of
@@ -22,8 +23,6 @@ def find_method(name: str, settings: Mapping[str, Any], folder: Path = Path()) -
         return import_module("dararo_cli.trial.rockafellian").find_method(name, settings, folder)
     if name not in RECIPES:
         raise unknown_name("method", name, METHODS)
-    from dararo_cli.robust.solve import check_solver
-
     method = RobustMethod(Settings.of(name, settings))
     check_solver(method.checked.solver)
     return method
@@ -85,5 +84,5 @@ class RobustMethod:
                 "distance": solution.distance,
                 "balls_meet": solution.balls_meet,
             }
-        details["candidates"] = len(choice.grid)
+        details |= {"candidates": choice.tried, "finalists": len(choice.finalists)}
         return {name: as_json(value) for name, value in details.items()}
