@@ -18,10 +18,9 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from dararo_cli.arrays import Floats, Ints, Matrix
 from dararo_cli.errors import InputError
 from dararo_cli.estimators.rockafellian_learners import EstimatorLearner, Judges, LogisticLearner
+from dararo_cli.rockafellian.logistic import CS
 from dararo_cli.rockafellian.loop import Reweighting, alternate
 from dararo_cli.selection.folds import Folds
-
-CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 
 
 def _learner_has(method: str) -> Callable[["RockafellianClassifier"], bool]:

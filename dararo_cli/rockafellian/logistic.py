@@ -7,10 +7,10 @@ import warnings
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 
 from dararo_cli.arrays import Floats, Ints, Matrix
 
+CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _MAX_ITERATIONS = 2000
 
 
@@ -36,6 +36,8 @@ class LogisticBatch:
         return self._bias - self.coef @ self._centre
 
     def fit(self, weights: Floats, C: float, tol: float) -> None:
+        from scipy.optimize import minimize
+
         shape = (len(weights), *self.coef.shape[1:])
         unit = 1 / np.sqrt(self._variance + 8 / (C * self._total))
         shares, ridge, size = weights / self._total, 1 / (C * self._total), int(np.prod(shape))

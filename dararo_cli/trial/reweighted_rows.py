@@ -25,7 +25,8 @@ def with_rows(
     fitted: Fitted, task: Task, weights: Floats, losses: Floats, suggested: Ints, shifts: list[dict[str, list[int]]]
 ) -> Fitted:
     """`shifts` holds the `shift_counts` after each reweighting."""
-    distrusted = (suggested != task.rows.y) & (task.rows.weights > 0)
+    # A model may never predict a rare class, so disagreement alone would list all of its rows.
+    distrusted = (suggested != task.rows.y) & (weights < task.rows.weights * (1 - 1e-9))
     details: dict[str, Any] = {"distrusted": int(distrusted.sum())}
     if task.corrupted is not None and task.corrupted.any():
         from sklearn.metrics import average_precision_score

@@ -58,9 +58,7 @@ class ReweightingMethod:
         learner, is_text = self.settings["learner"], task.rows.X.dtype == object
         if learner == "auto":
             learner = "distilbert" if is_text else "dro-aro" if task.attack.alpha and task.classes == 2 else "logistic"
-            kept = {name: value for name, value in self.settings.items() if name != "c"}
-            if learner == "distilbert" and self.name == "unweighted":
-                del kept["rounds"]
+            kept = self.settings if self.name == "rockafellian" else {}
             return find_method(self.name, kept | {"learner": learner}).fit(task)
         if is_text != (learner == "distilbert") and not self.own:
             raise InputError(

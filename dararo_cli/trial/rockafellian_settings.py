@@ -7,6 +7,7 @@ from typing import Any
 
 from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.norms import parse_number
+from dararo_cli.rockafellian.logistic import CS
 from dararo_cli.rockafellian.loop import Reweighting
 from dararo_cli.selection.settings import Settings, as_json, settings_of
 
@@ -17,11 +18,10 @@ MAX_COUNT = 1_000_000
 
 _PLAN = {"theta": 0.4, "mu": 0.5, "penalty": "l1", "freed": "class"}
 _ROBUST = settings_of("dro-aro")
-_LOGISTIC = {"rounds": 5, "c": [0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}
 _EPOCHS = {"epochs": 10, "precision": "auto"}
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "auto": _LOGISTIC,
-    "logistic": _LOGISTIC,
+    "auto": {"rounds": 5},
+    "logistic": {"rounds": 5, "c": list(CS)},
     "dro-aro": {"rounds": 5, **dict.fromkeys(_ROBUST)},
     "network": {"rounds": 50, **_EPOCHS, "step": 0.1, "batch": 100, "hidden": [320, 320, 200], "bias": False},
     "distilbert": {
@@ -30,6 +30,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "module:Class": {"rounds": 5, "options": {}},
 }
+LEARNERS = tuple(_DEFAULTS)[:-1]
 
 
 def setting_names(method: str) -> tuple[str, ...]:
@@ -80,14 +81,17 @@ def _defaults(method: str, learner: str) -> dict[str, Any]:
 
 def _learner(given: object, others: Mapping[str, Any]) -> str:
     name = str(given or "auto").strip()
-    if ":" in name or "." in name:
+    if (":" in name or "." in name) and name != "module:Class":
         return name
     name = name.lower().replace("_", "-")
-    if name not in _DEFAULTS:
+    if name not in LEARNERS:
         raise unknown_name("learner", given, _DEFAULTS)
-    if name == "auto" and others.keys() & set(_ROBUST):
-        return "dro-aro"
-    return "logistic" if name == "auto" and "c" in others else name
+    if name != "auto":
+        return name
+    # A setting that only some learners have picks the first of them.
+    telling = others.keys() - {"rounds", *_PLAN}
+    takers = (learner for learner in LEARNERS[1:] if telling <= _defaults("unweighted", learner).keys())
+    return next(takers, name) if telling else name
 
 
 def _parsed(name: str, value: Any, default: Any) -> Any:
