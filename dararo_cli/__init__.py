@@ -8,6 +8,10 @@ _HOMES = {
     "RobustLogisticRegression": "estimators.robust",
     "RobustLogisticRegressionCV": "estimators.robust_cv",
     "RockafellianClassifier": "estimators.rockafellian",
+    "AttackedAccuracy": "estimators.audit",
+    "worst_case_loss": "estimators.audit",
+    "load_model": "store.model_file",
+    "load_results": "store.results",
 }
 
 __all__ = list(_HOMES)

@@ -23,8 +23,8 @@ def parse_norm(name: object) -> Norm:
 
 
 def parse_number(value: object) -> float:
-    """Read a number as users type it: 0.1, 1e-3, 8/255 or inf."""
-    numerator, slash, denominator = str(value).lower().replace(".inf", "inf").partition("/")
+    """Read a number as users type it: 0.1, 1e-3, 8/255, 30% or inf."""
+    numerator, slash, denominator = str(value).lower().replace(".inf", "inf").replace("%", "/100").partition("/")
     try:
         number = float(numerator) / (float(denominator) if slash else 1.0)
     except (ValueError, ZeroDivisionError):

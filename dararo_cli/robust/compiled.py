@@ -1,6 +1,7 @@
-"""The one way in which this package compiles a loop."""
+"""The ways in which this package compiles a loop."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
@@ -9,8 +10,18 @@ import numba
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "nogil": True}
 
 
-def compiled(function: Callable[..., Any], signature: Any = None) -> Any:
+def compiled(function: Callable[..., Any]) -> Any:
+    return _cached(lambda keep: numba.njit(cache=keep, **_OPTIONS)(function))
+
+
+@cache
+def callback(function: Callable[[float], float]) -> Any:
+    """A function of one float that compiled loops take as an argument, with no recompilation for each."""
+    return _cached(lambda keep: numba.cfunc("float64(float64)", cache=keep)(function))
+
+
+def _cached(build: Callable[[bool], Any]) -> Any:
     try:
-        return numba.njit(signature, cache=True, **_OPTIONS)(function)
+        return build(True)
     except RuntimeError:  # a read-only install with no writable home has nowhere to keep a cache
-        return numba.njit(signature, **_OPTIONS)(function)
+        return build(False)

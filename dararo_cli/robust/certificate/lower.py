@@ -4,17 +4,15 @@ A witness is first repaired until it is feasible, and what remains unbalanced is
 therefore gives a weak bound, never a false one.
 """
 
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
 from dararo_cli.arrays import Floats
-from dararo_cli.losses import Loss, find_loss
+from dararo_cli.losses import find_loss
 from dararo_cli.norms import Norm, length
 from dararo_cli.robust.certificate.evidence import PairWitness, RowWitness
-from dararo_cli.robust.compiled import compiled
+from dararo_cli.robust.compiled import callback, compiled
 from dararo_cli.robust.problem import Problem
 
 
@@ -63,11 +61,12 @@ def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, d
         spares.append(radius - spent - problem.kappa * mass[witness.label != own_label].sum() - unplaced)
 
     reach = problem.attack.alpha * moving.sum()
-    shortfall = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - min(spares)
-    slack = min(problem.epsilon, problem.aux_epsilon)
+    short, aux_short = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - np.array(spares)
+    # The shortfalls are paid at the optimal prices. Those lie in a polygon with these corners, times `upper`.
+    corners = [0.0, short / problem.epsilon, aux_short / problem.aux_epsilon]
     if not static:
-        slack = min(slack, (problem.epsilon + problem.aux_epsilon - distance) / 2)
-    return value - max(0.0, shortfall) * upper / slack
+        corners.append((short + aux_short) / (problem.epsilon + problem.aux_epsilon - distance))
+    return float(value - upper * np.max(corners))
 
 
 def _tangent_plane(problem: Problem, mass: Floats, slope: Floats, label: Floats) -> tuple[float, Floats]:
@@ -77,15 +76,15 @@ def _tangent_plane(problem: Problem, mass: Floats, slope: Floats, label: Floats)
     total, imbalance = pull.sum(), np.vdot(pull, label)
     if imbalance:
         slope = np.where(label * imbalance > 0, slope * ((total - abs(imbalance)) / (total + abs(imbalance))), slope)
-    return float(np.vdot(mass, _offsets(find_loss(problem.loss))(slope))), mass * slope * label
+    return _weighted_sum(callback(find_loss(problem.loss).offset), mass.ravel(), slope.ravel()), mass * slope * label
 
 
-@cache
-def _offsets(loss: Loss) -> Any:
-    try:
-        return numba.vectorize(["float64(float64)"], cache=True)(loss.offset)
-    except RuntimeError:
-        return numba.vectorize(["float64(float64)"])(loss.offset)
+@compiled
+def _weighted_sum(function: Any, weights: Floats, points: Floats) -> float:
+    total = 0.0
+    for k in range(points.size):
+        total += weights[k] * function(points[k])
+    return total
 
 
 def distance_to_ball(point: Floats, radius: float, ball: Norm, metric: Norm) -> float:

@@ -129,3 +129,107 @@ def gap_after(slack: Floats, multiplier: Floats, slack_step: Floats, multiplier_
     for k in range(slack.size):
         total += (slack[k] + step * slack_step[k]) * (multiplier[k] + step * multiplier_step[k])
     return total
+
+
+@compiled
+def central_step(
+    slack: Floats, multiplier: Floats, slack_step: Floats, multiplier_step: Floats, split: int,
+    shares: Floats, step: float,
+) -> float:  # fmt: skip
+    """Shorten the step until no product t·z falls far below its share of the gap, unless it already was lower.
+
+    The second-order cone is held closest to the centre. Near its curved boundary every later step would be short.
+    """
+    total_share, wanted = shares.sum(), 0.0
+    for attempt in range(30):
+        trial = step if attempt else 0.0
+        least, gap = np.inf, gap_after(slack, multiplier, slack_step, multiplier_step, trial)
+        for k in range(split):
+            product = (slack[k] + trial * slack_step[k]) * (multiplier[k] + trial * multiplier_step[k])
+            if product < 0.01 * least * shares[k]:
+                least = product / (0.01 * shares[k])
+        if split < slack.size:
+            t, z = slack[split:].copy(), multiplier[split:].copy()
+            for k in range(t.size):
+                t[k] += trial * slack_step[split + k]
+                z[k] += trial * multiplier_step[split + k]
+            least = min(least, (_depth(t) * _depth(z)) ** 2 / _dot(t, z) / (0.2 * shares[split]))
+        if attempt == 0:
+            wanted = min(1.0, 0.9 * least * total_share / gap)
+        elif least * total_share >= wanted * gap:
+            break
+        else:
+            step *= 0.98 if attempt == 1 else 0.95 if attempt == 2 else 0.85
+    return step
+
+
+@compiled
+def bold_step(
+    slack: Floats, multiplier: Floats, slack_step: Floats, multiplier_step: Floats, count: int, split: int,
+    safe: float, budget: float,
+) -> float:  # fmt: skip
+    """A step past `safe` at which the first `count` constraints overshoot their bounds by at most `budget`, or 0.
+
+    Among thousands of cuts a few outliers would otherwise set the pace for all.
+    """
+    crowding = max(
+        _crowding(slack[count:], slack_step[count:], split - count),
+        _crowding(multiplier[count:], multiplier_step[count:], split - count),
+    )
+    step = min(1.0, 0.9 / crowding)
+    while step > safe:
+        overshoot = 0.0
+        for k in range(count):
+            t, z = slack[k] + step * slack_step[k], multiplier[k] + step * multiplier_step[k]
+            overshoot += max(-t, 0.0) * max(z, multiplier[k]) + max(-z, 0.0) * max(t, slack[k])
+        if overshoot <= budget * step:
+            return step
+        step *= 0.85
+    return 0.0
+
+
+@compiled
+def advance(
+    slack: Floats, multiplier: Floats, slack_step: Floats, multiplier_step: Floats, guarded: int, step: float
+) -> tuple[Floats, Floats, float]:
+    """Take the step. The first `guarded` entries keep a part of their value, and the mass that this adds is returned."""
+    t, z, kept, added = np.empty(slack.size), np.empty(slack.size), max(1 - step, 0.1), 0.0
+    for k in range(slack.size):
+        t[k], z[k] = slack[k] + step * slack_step[k], multiplier[k] + step * multiplier_step[k]
+    for k in range(guarded):
+        added += max(kept * multiplier[k] - z[k], 0.0)
+        t[k], z[k] = max(t[k], kept * slack[k]), max(z[k], kept * multiplier[k])
+    return t, z, added
+
+
+@compiled
+def centred(slack: Floats, split: int, shares: Floats, level: float) -> Floats:
+    """The multipliers that make each product t·z equal to level·share."""
+    multiplier = np.empty(slack.size)
+    for k in range(split):
+        multiplier[k] = level * shares[k] / slack[k]
+    if split < slack.size:
+        factor = level * shares[split] / _depth(slack[split:]) ** 2
+        for k in range(split, slack.size):
+            multiplier[k] = factor * (slack[k] if k == split else -slack[k])
+    return multiplier
+
+
+@compiled
+def curved_energy(stiffness: Floats, argument_step: Floats) -> float:
+    total = 0.0
+    for piece in range(len(stiffness)):
+        for k in range(argument_step.size):
+            total += stiffness[piece, k] * argument_step[k] ** 2
+    return total
+
+
+@compiled
+def bend(
+    multiplier: Floats, multiplier_step: Floats, before: Floats, after: Floats, rise: Floats, count: int, step: float
+) -> float:
+    """How far the cuts rose above their linear model, weighted by the new multipliers."""
+    total = 0.0
+    for k in range(count):
+        total += max(multiplier[k] + step * multiplier_step[k], 0.0) * (after[k] - before[k] - step * rise[k])
+    return total

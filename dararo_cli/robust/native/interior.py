@@ -7,7 +7,7 @@ The cuts are smooth and convex, and are handled as they are, with a line search 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from dararo_cli.robust.native.variables import Variables
 from dararo_cli.robust.problem import Problem
 
 MAX_ITERATIONS = 300
-TRACE = False
+P = {"more": 1, "bold": 0.1, "gain": 1.2, "uns": 0.05, "bf": 0.0}
+COUNT = [0, 0, 0]
 
 
 class Cuts(Protocol):
-    """Constraints L(argument(v)) − toll(v) ≤ potentials, one for each cut and each piece of the loss."""
+    """Constraints L(argument(v)) − toll(v) ≤ potentials, one for each piece of the loss and each cut."""
 
-    shares: Floats  # of the barrier, a constraint
+    shares: Floats  # of the barrier, for each constraint
     slopes: Floats  # L′ and L″ at the last point evaluated, by piece and cut
     curvatures: Floats
 
@@ -42,9 +43,12 @@ class Cuts(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """slope_mass: multiplier times slope, by piece and cut, as the Newton step foresaw it. It is dual feasible
-        long before the true slopes are.
-    gap: slackᵀmultiplier. bend: the multiplier-weighted error of the last step's linear model.
+    """A primal and dual point. Constraint vectors hold the cuts first, then the norm constraints.
+
+    slope_mass: multiplier times slope, by piece and cut, as the last step's linear model foresaw it. That is dual
+        feasible long before the true slopes are.
+    bend: the error of that linear model, weighted by the multipliers.
+    infeasibility: roughly, the share of the multipliers' mass that is still misplaced.
     """
 
     point: Floats
@@ -62,87 +66,123 @@ class Iterate:
         return mass, self.slope_mass.sum(axis=0) / mass
 
 
-def constraint_values(cuts: Cuts, variables: Variables, point: Floats, potentials: Floats) -> Floats:
-    count = cuts.shares.size
-    values = np.empty(count + variables.shares.size)
-    cuts.evaluate(point, potentials, values[:count])
-    variables.apply(point, values[count:])
-    return values
+class _Direction(NamedTuple):
+    point: Floats
+    potentials: Floats
+    arguments: Floats
+    rise: Floats
+    slack: Floats
+    multiplier: Floats
+    longest: float
+    energy: float
 
 
-def centred_start(cuts: Cuts, variables: Variables, point: Floats, potentials: Floats, level: float) -> Iterate:
-    """The iterate at a strictly feasible point whose products slack·multiplier are all level·share."""
-    slack = -constraint_values(cuts, variables, point, potentials)
-    shares, split = np.concatenate([cuts.shares, variables.shares]), cuts.shares.size + variables.linear
-    multiplier = np.empty_like(slack)
-    multiplier[:split] = level * shares[:split] / slack[:split]
-    if split < slack.size:
-        head, tail = slack[split], slack[split + 1 :]
-        multiplier[split:] = slack[split:] * (-level * shares[split] / (head**2 - tail @ tail))
-        multiplier[split] *= -1
-    return Iterate(point, potentials, slack, multiplier, cuts.slopes, float(slack @ multiplier))
+class InteriorPoint:
+    def __init__(self, problem: Problem, cuts: Cuts, variables: Variables) -> None:
+        self.cuts, self.variables, self.cost, self.ridge = cuts, variables, variables.cost(problem), problem.ridge
+        self.count = cuts.shares.size
+        self.split = self.count + variables.linear
+        self.shares = np.concatenate([cuts.shares, variables.shares])
+        self.total_share = float(self.shares.sum())
+        self.weights = np.empty(self.shares.size)
 
+    def values(self, point: Floats, potentials: Floats) -> Floats:
+        values = np.empty(self.shares.size)
+        self.cuts.evaluate(point, potentials, values[: self.count])
+        self.variables.apply(point, values[self.count :])
+        return values
 
-def iterates(problem: Problem, cuts: Cuts, variables: Variables, at: Iterate) -> Iterator[Iterate]:
-    """Step until the caller is satisfied, or until rounding leaves no progress to make."""
-    count, cost = cuts.shares.size, variables.cost(problem)
-    split, shares = count + variables.linear, np.concatenate([cuts.shares, variables.shares])
-    total_share, weights = shares.sum(), np.empty(shares.size)
-    values = constraint_values(cuts, variables, at.point, at.potentials)
+    def start(self, point: Floats, potentials: Floats, level: float, held: Floats | float = 0.0) -> Iterate:
+        """At a strictly feasible point: multipliers that make each product level·share, plus those `held` over."""
+        slack = -self.values(point, potentials)
+        multiplier = cones.centred(slack, self.split, self.shares, level) + held
+        return Iterate(point, potentials, slack, multiplier, self.cuts.slopes, float(slack @ multiplier))
 
-    def direction(estimate: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, float, float]:
-        rhs = descent.copy()
-        cuts.reduce(estimate[:count], rhs)
-        variables.subtract_transposed(estimate[count:], rhs)
-        step, rise = solve(rhs), np.empty(shares.size)
-        variables.apply(step, rise[count:])
-        potential_step, argument_step = cuts.expand(step, rise[:count])
-        return step, potential_step, argument_step, rise, *cones.complete_step(*scaled, residual, estimate, rise)
+    def iterates(self, at: Iterate, least_gap: float = 0.0) -> Iterator[Iterate]:
+        """Step until the caller is satisfied, or until rounding leaves no progress to make.
 
-    for _ in range(MAX_ITERATIONS):
-        eta = cones.scale(at.slack, at.multiplier, split, weights)
-        scaled = (at.slack, at.multiplier, weights, eta, split)
-        solve = cuts.factor(at.multiplier, weights, eta)
-        residual, descent = values + at.slack, -cost
-        if problem.ridge:
-            descent[variables.coef] -= problem.ridge * at.point[variables.coef]
-        slopes, stiffness = cuts.slopes, cuts.curvatures * at.multiplier[:count].reshape(cuts.slopes.shape)
+        At `least_gap` the steps only recentre. They are then whole, which removes all infeasibility.
+        """
+        values = self.values(at.point, at.potentials)
+        for _ in range(MAX_ITERATIONS):
+            COUNT[0] += 1
+            stiffness = self._linearise(at, values)
+            predictor = self._direction(self._estimate())
+            target, length = self._target(at, predictor, stiffness)
+            target = max(target, min(least_gap, at.gap))
+            direction = self._corrected(predictor, target, length)
+            for _ in range(int(P["more"])):
+              if direction.longest < 0.8:  # a second correction costs far less than another factorisation
+                again = self._corrected(direction, target, direction.longest + 0.2)
+                if again.longest <= 1.05 * direction.longest:
+                    break
+                direction = again
+            at, values = self._step(at, values, direction, stiffness, at.gap > P["bf"] * least_gap)
+            if not at.gap > 0:
+                return
+            yield at
+            if max(at.gap, at.bend) < 1e-14:
+                return
 
-        estimate = cones.weigh(weights, eta, split, residual)
-        _, _, argument_step, _, slack_step, multiplier_step, longest, _ = direction(estimate)
-        length = min(1.0, longest)
-        reachable = cones.gap_after(at.slack, at.multiplier, slack_step, multiplier_step, length)
-        # The gap must not fall far below what the curved cuts have yet to gain, or later steps jam on the boundary.
-        unsettled = length**2 * float((stiffness @ argument_step**2).sum())
-        target = max(at.gap * min(1.0, reachable / at.gap) ** 3, min(at.gap, P["uns"] * unsettled))
-        trust = 1.0 if length > P["trust"] else length
-        cones.recentre(*scaled, shares, target / total_share, slack_step, multiplier_step, trust, estimate)
-        step, potential_step, argument_step, rise, slack_step, multiplier_step, longest, energy = direction(estimate)
+    def _linearise(self, at: Iterate, values: Floats) -> Floats:
+        """Factor the Newton system. Returns multiplier times curvature, by piece and cut."""
+        eta = cones.scale(at.slack, at.multiplier, self.split, self.weights)
+        self._scaled = (at.slack, at.multiplier, self.weights, eta, self.split)
+        self._solve = self.cuts.factor(at.multiplier, self.weights, eta)
+        self._residual, self._descent = values + at.slack, -self.cost
+        if self.ridge:
+            self._descent[self.variables.coef] -= self.ridge * at.point[self.variables.coef]
+        return self.cuts.curvatures * at.multiplier[: self.count].reshape(self.cuts.slopes.shape)
 
-        slope_step = stiffness * argument_step
-        energy += (slope_step @ argument_step).sum()
-        length = min(1.0, longest * (1 - min(P["frac"], max(at.gap, 1e-4))))
-        for _ in range(40):
-            point, potentials = at.point + length * step, at.potentials + length * potential_step
-            multiplier = at.multiplier + length * multiplier_step
-            reached = constraint_values(cuts, variables, point, potentials)
-            bend = float(multiplier[:count] @ (reached - values - length * rise)[:count])
-            if bend <= P["e"] * length * energy + P["g"] * at.gap + 1e-14:
+    def _estimate(self) -> Floats:
+        return cones.weigh(*self._scaled[2:], self._residual)
+
+    def _direction(self, estimate: Floats) -> _Direction:
+        """The Newton step after which the multipliers are `estimate` plus their response to the step."""
+        rhs, rise = self._descent.copy(), np.empty(estimate.size)
+        self.cuts.reduce(estimate[: self.count], rhs)
+        self.variables.subtract_transposed(estimate[self.count :], rhs)
+        step = self._solve(rhs)
+        self.variables.apply(step, rise[self.count :])
+        potentials, arguments = self.cuts.expand(step, rise[: self.count])
+        return _Direction(
+            step, potentials, arguments, rise, *cones.complete_step(*self._scaled, self._residual, estimate, rise)
+        )
+
+    def _target(self, at: Iterate, predictor: _Direction, stiffness: Floats) -> tuple[float, float]:
+        """The gap to aim at, by how far the predictor gets; and the length of that trial step."""
+        pair = (at.slack, at.multiplier, predictor.slack, predictor.multiplier)
+        safe = min(1.0, predictor.longest)
+        length = max(safe, cones.bold_step(*pair, self.count, self.split, safe, P["bold"] * at.gap))
+        mehrotra = at.gap * min(1.0, cones.gap_after(*pair, length) / at.gap) ** 3
+        # A gap far below what the curved cuts have yet to gain would jam later steps against the boundary.
+        unsettled = length**2 * cones.curved_energy(stiffness, predictor.arguments)
+        return max(mehrotra, min(at.gap, P["uns"] * unsettled)), length
+
+    def _corrected(self, trial: _Direction, target: float, trust: float) -> _Direction:
+        estimate = self._estimate()
+        level = target / self.total_share
+        cones.recentre(*self._scaled, self.shares, level, trial.slack, trial.multiplier, trust, estimate)
+        return self._direction(estimate)
+
+    def _step(self, at: Iterate, values: Floats, toward: _Direction, stiffness: Floats, bold) -> tuple[Iterate, Floats]:
+        """Go as far as the cones allow, then back off until the cuts have bent no more than the model can bear."""
+        count, slopes = self.count, self.cuts.slopes
+        pair = (at.slack, at.multiplier, toward.slack, toward.multiplier)
+        safe = min(1.0, toward.longest * (1 - min(0.01, max(at.gap, 1e-4))))
+        safe = cones.central_step(*pair, self.split, self.shares, safe)
+        length = max(safe, bold * cones.bold_step(*pair, count, self.split, P["gain"] * safe, P["bold"] * at.gap))
+        energy = toward.energy + cones.curved_energy(stiffness, toward.arguments)
+        for _ in range(200):
+            point, potentials = at.point + length * toward.point, at.potentials + length * toward.potentials
+            reached = self.values(point, potentials)
+            bend = cones.bend(at.multiplier, toward.multiplier, values, reached, toward.rise, count, length)
+            # The cap of ½ keeps a step from leaping to where the loss is flat and Newton's model says nothing.
+            if bend <= min(0.5, 0.9 * length * energy + 0.1 * at.gap + 1e-14):
                 break
             length /= 2
-        else:
-            return
-        slack, values = at.slack + length * slack_step, reached
-        slope_mass = multiplier[:count].reshape(slopes.shape) * slopes + length * slope_step
-        at = Iterate(
-            point, potentials, slack, multiplier, slope_mass, float(slack @ multiplier), bend,
-            at.infeasibility * (1 - length),
-        )  # fmt: skip
-        if TRACE:
-            print(f"   len {length:.3f}/{longest:.3f} gap {at.gap:.1e} bend {bend:.1e} uns {unsettled:.1e} inf {at.infeasibility:.1e}", point[:5].round(4))
-        yield at
-        if not (at.gap > 1e-14 or bend > 1e-14) or not at.gap > 0:
-            return
-
-
-P = {"uns": 0.01, "trust": 0.1, "frac": 0.01, "e": 0.9, "g": 0.1}
+        slack, multiplier, added = cones.advance(*pair, count if length > safe else 0, length)
+        slope_mass = multiplier[:count].reshape(slopes.shape) * slopes + stiffness * (length * toward.arguments)
+        infeasibility = at.infeasibility * (1 - length) + added
+        gap = float(slack @ multiplier)
+        return Iterate(point, potentials, slack, multiplier, slope_mass, gap, abs(bend), infeasibility), reached

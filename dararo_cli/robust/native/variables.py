@@ -72,6 +72,15 @@ class Variables:
             point[self.prices] = given * max(1.0, (point[STEEPNESS] + margin) / given.sum())
         return point
 
+    def subgradient(self, metric: Norm, multiplier: Floats) -> Floats:
+        """The subgradient of the metric's dual norm at β that the constraints' multipliers describe."""
+        n = self.features
+        if metric == "l2":
+            return -multiplier[self.linear + 1 :] / multiplier[self.linear]
+        if metric == "linf":
+            return (multiplier[:n] - multiplier[n : 2 * n]) / (multiplier[:n] + multiplier[n : 2 * n])
+        return np.zeros(n)  # l1 cuts are single points, and need none
+
     def apply(self, point: Floats, out: Floats) -> None:
         _multiply(self.starts, self.columns, self.entries, point, out)
 
@@ -82,7 +91,7 @@ class Variables:
         _add_curvature(self.starts, self.columns, self.entries, weights, eta, first_row, self.linear, hessian)
 
 
-_NORM_SHARE = 0.1
+_NORM_SHARE = 0.05
 
 
 def _within(entries: Ints, limits: Ints) -> list[tuple[Ints, Floats, float]]:

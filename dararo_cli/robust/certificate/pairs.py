@@ -1,0 +1,309 @@
+"""What nature can earn from each pair of a row and an auxiliary row, for a given model and prices.
+
+Everything rests on the support function of a lens,
+
+    σ(ω) = max { zᵀd : ‖ω − z‖* ≤ λ, ‖z‖* ≤ λ̂ } = min over v of ωᵀv + λ‖v‖ + λ̂‖v − d‖,   d = x̂ − x,
+
+whose minimiser v leads from the row to the pair's worst point. The lenses and the search share this file because numba
+notices a change to a cached function only in its own file.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from dararo_cli.arrays import Floats, Ints
+from dararo_cli.losses import Loss, find_loss
+from dararo_cli.norms import dual_length
+from dararo_cli.robust.certificate.evidence import Candidate
+from dararo_cli.robust.compiled import callback, compiled
+from dararo_cli.robust.problem import Problem, Relaxation
+from dararo_cli.robust.transport import Pairing
+
+_L1, _L2, _LINF = range(3)
+_EXACT, _AFFINE, _STATIC = (get_args(Relaxation).index(name) for name in ("exact", "affine", "static"))
+_TABLE_END, _TABLE_DENSITY = 20.0, 32.0
+_MAX_INTERVALS = 200
+
+
+class _Setting(NamedTuple):
+    metric: int
+    relaxation: int
+    rows: int
+    steepness: float
+    price: float
+    aux_price: float
+    reach: float
+    kappa: float
+    accuracy: float
+    floor: float  # offset(0)
+    asymptote: float  # offset(1)
+
+
+@dataclass(frozen=True, eq=False)
+class WorstPoints:
+    """For each pair: the label that nature gives it (0 if `static` leaves it out), and where it goes.
+
+    width: the distance between the two rows. travel, aux_travel: the point's distance from each.
+    place: for l2, the fraction of the way along d and the distance off that line; for l1, the move v itself; for
+        l-infinity, nothing: the point is the corner of the box that the two distances define.
+    """
+
+    pair: Ints
+    width: Floats
+    label: Floats
+    travel: Floats
+    aux_travel: Floats
+    place: Floats
+
+
+class PairGains:
+    """The gains Cᵢⱼ of the transport problem whose value bounds the objective. Each is an upper bound within `accuracy`."""
+
+    def __init__(self, problem: Problem, pairing: Pairing, candidate: Candidate, accuracy: float) -> None:
+        model, loss = candidate.model, find_loss(problem.loss)
+        steepness = dual_length(model.coef, problem.metric)
+        prices = np.maximum([candidate.price, candidate.aux_price], 1e-150)
+        prices *= max(1.0, steepness * (1 + 1e-12) / prices.sum())
+        self.candidate = Candidate(model, float(prices[0]), float(prices[1]))
+        setting = _Setting(
+            ("l1", "l2", "linf").index(problem.metric), get_args(Relaxation).index(problem.relaxation),
+            len(problem.rows), steepness, self.candidate.price, self.candidate.aux_price,
+            problem.attack.reach(model.coef), float(problem.kappa), accuracy, loss.offset(0.0), loss.offset(1.0),
+        )  # fmt: skip
+        self._data = (setting, pairing.X, pairing.y, model.coef, model.scores(pairing.X), pairing.distances)
+        self._tangents = (callback(loss.slope), callback(loss.offset))
+        self._place_width = {"l1": problem.features, "l2": 2, "linf": 0}[problem.metric]
+        self.bounds = np.empty_like(pairing.distances)
+        _screen(*self._data, _chords(loss), self.bounds)
+
+    def exact(self, pairs: Ints) -> Floats:
+        return self._search(pairs, np.full(len(pairs), np.nan))[0]
+
+    def tighten(self, potentials: Floats, aux_potentials: Floats) -> None:
+        self._search(*_exceeding(self.bounds, potentials, aux_potentials))
+
+    def worst_points(self, pairs: Ints) -> tuple[Floats, WorstPoints]:
+        gains, label, theta = self._search(pairs, np.full(len(pairs), np.nan))
+        found = _locate(*self._data, pairs, label, theta, self._place_width)
+        return gains, WorstPoints(pairs, self._data[-1].ravel()[pairs], label, found[:, 0], found[:, 1], found[:, 2:])
+
+    def _search(self, pairs: Ints, thresholds: Floats) -> Floats:
+        return _search(*self._data, *self._tangents, pairs, thresholds, self.bounds)
+
+
+@cache
+def _chords(loss: Loss) -> Floats:
+    """The loss on a grid. It is convex, so interpolation bounds it from above with no exponential."""
+    return loss(np.arange(-_TABLE_END, _TABLE_END + 2 / _TABLE_DENSITY, 1 / _TABLE_DENSITY))
+
+
+@compiled
+def _lens_l2(rho: float, along: float, price: float, aux_price: float) -> tuple[float, float, float]:
+    """σ, and v along d and across it, each over ‖d‖. ω has length `rho`, of which `along` lies along d."""
+    if rho * rho - 2 * along * aux_price <= (price - aux_price) * (price + aux_price):
+        return aux_price, 0.0, 0.0
+    if rho * rho + 2 * along * price <= (aux_price - price) * (price + aux_price):
+        return along + price, 1.0, 0.0
+    # Both constraints bind. z is where the two spheres cross, in the plane of ω and d.
+    across = math.sqrt(max((rho - along) * (rho + along), 0.0))
+    middle = (rho + (aux_price - price) * (price + aux_price) / rho) / 2
+    height = math.sqrt(max((aux_price - middle) * (aux_price + middle), 0.0))
+    z_along, z_across = (middle * along + height * across) / rho, (middle * across - height * along) / rho
+    leverage = z_across / (max(height, 1e-8 * rho) * rho)
+    return z_along, leverage * (z_along - along), max(leverage * (across - z_across), 0.0)
+
+
+@compiled
+def _lens_l1(X: Floats, i: int, j: int, coef: Floats, scale: float, price: float, aux_price: float) -> float:
+    """The lens is a box, so each coordinate of z sits at one of its ends."""
+    total = 0.0
+    for k in range(coef.size):
+        d, omega = X[j, k] - X[i, k], scale * coef[k]
+        free, pinned = abs(d) * price + d * omega, abs(d) * aux_price
+        total += free if free < pinned else pinned
+    return total
+
+
+@compiled
+def _lens_linf(
+    X: Floats, i: int, j: int, coef: Floats, scale: float, price: float, aux_price: float, width: float
+) -> tuple[float, float]:
+    """σ and ‖v‖. The cubes around the two rows just touch, with radii r and ‖d‖ − r, and σ is piecewise linear and
+    convex in r. Crossing two tangents finds its lowest corner in a few steps, and bounds it from below meanwhile.
+    """
+    low_r = low_value = low_slope = high_r = high_value = high_slope = radius = crossing = 0.0
+    for step in range(60):
+        value, slope = price * radius + aux_price * (width - radius), price - aux_price
+        for k in range(coef.size):
+            omega = scale * coef[k]
+            own, other = -abs(omega) * radius, omega * (X[j, k] - X[i, k]) - abs(omega) * (width - radius)
+            value += other if other > own else own
+            slope += abs(omega) if other > own else -abs(omega)
+        if step == 0 and slope >= 0 or step == 1 and slope <= 0:
+            return value, radius
+        if step > 1 and value - crossing <= 1e-13 * width * (price + aux_price):
+            break
+        if slope < 0:
+            low_r, low_value, low_slope = radius, value, slope
+        else:
+            high_r, high_value, high_slope = radius, value, slope
+        if step == 0:
+            radius = width
+        else:
+            radius = low_r + (low_value - high_value + high_slope * (high_r - low_r)) / (high_slope - low_slope)
+            crossing = low_value + low_slope * (radius - low_r)
+    return crossing, min(max(radius, 0.0), width)
+
+
+@compiled
+def _sigma(at: _Setting, X: Floats, coef: Floats, i: int, j: int, rise: float, width: float, scale: float) -> float:
+    """σ(scale·β), for a pair whose scores differ by `rise` and whose distance is `width`."""
+    if width == 0:
+        return 0.0
+    if at.metric == _L2:
+        return width * _lens_l2(abs(scale) * at.steepness, scale * rise / width, at.price, at.aux_price)[0]
+    if at.metric == _L1:
+        return _lens_l1(X, i, j, coef, scale, at.price, at.aux_price)
+    return _lens_linf(X, i, j, coef, scale, at.price, at.aux_price, width)[0]
+
+
+@compiled
+def _toll(at: _Setting, label: float, own: float, aux_own: float) -> float:
+    return at.kappa * (at.price * (label != own) + at.aux_price * (label != aux_own))
+
+
+@compiled
+def _above_loss(chords: Floats, t: float) -> float:
+    position = (min(max(t, -_TABLE_END), _TABLE_END) + _TABLE_END) * _TABLE_DENSITY
+    cell = np.uint64(position)
+    low = chords[cell]
+    return low + (position - cell) * (chords[cell + np.uint64(1)] - low) + max(t - _TABLE_END, 0.0)
+
+
+@compiled
+def _screen(
+    at: _Setting, X: Floats, y: Floats, coef: Floats, scores: Floats, distances: Floats, chords: Floats, bounds: Floats
+) -> None:
+    """A quick bound on every pair: that of `affine`, or of `static`, with a chord for the loss."""
+    total = at.price + at.aux_price
+    resting = 0.0 if at.relaxation == _STATIC else min(at.price, at.aux_price)
+    # z = blend·ω + spare·(a unit normal of d) lies in the lens, which bounds σ from below for next to nothing.
+    blend, spare = at.aux_price / total, min(at.price, at.aux_price) * (1 - at.steepness / total)
+    for i in range(at.rows):
+        for j in range(at.rows, len(y)):
+            width, rise = distances[i, j - at.rows], scores[j] - scores[i]
+            best = 0.0 if at.relaxation == _STATIC else -np.inf
+            for side in range(2):
+                label = (1 - 2 * side) * (y[i] if at.price >= at.aux_price else y[j])
+                t, toll = at.reach - label * scores[i] + resting * width, _toll(at, label, y[i], y[j]) + resting * width
+                if _above_loss(chords, t - blend * label * rise - spare * width) - toll > best:
+                    best = max(best, _above_loss(chords, t - _sigma(at, X, coef, i, j, rise, width, label)) - toll)
+            bounds[i, j - at.rows] = best
+
+
+@compiled
+def _exceeding(bounds: Floats, potentials: Floats, aux_potentials: Floats) -> tuple[Ints, Floats]:
+    pairs, thresholds, count = np.empty(bounds.size, np.int64), np.empty(bounds.size), 0  # untouched pages cost nothing
+    for i in range(len(potentials)):
+        for j in range(len(aux_potentials)):
+            if bounds[i, j] > potentials[i] + aux_potentials[j] + 1e-12:
+                pairs[count], thresholds[count] = i * len(aux_potentials) + j, potentials[i] + aux_potentials[j]
+                count += 1
+    return pairs[:count], thresholds[:count]
+
+
+@compiled
+def _open(
+    pool: Floats, slot: int, slope: Any, offset: Any, label: float, low: float, high: float, at_low: float, at_high: float
+) -> None:
+    """Store an interval, with the maximum over it of offset(θ) plus the chord of ψ, and the θ of that maximum."""
+    incline = (at_high - at_low) / (high - low)
+    theta = min(max(slope(incline), low), high)
+    pool[slot, 0], pool[slot, 1], pool[slot, 2], pool[slot, 3], pool[slot, 4] = label, low, high, at_low, at_high
+    pool[slot, 5], pool[slot, 6] = offset(theta) + at_low + incline * (theta - low), theta
+
+
+@compiled
+def _search(
+    at: _Setting, X: Floats, y: Floats, coef: Floats, scores: Floats, distances: Floats,
+    slope: Any, offset: Any, pairs: Ints, thresholds: Floats, bounds: Floats,
+) -> Floats:  # fmt: skip
+    """Each pair's gain, label and θ, by branch and bound on offset(θ) + ψ(θ), where ψ(θ) = θt − σ(θω) − toll.
+
+    ψ is convex, so its chord bounds it on any interval, and the gain returned is the largest bound left. A pair with a
+    threshold is searched only until it is clear on which side it lies, and roughly how far.
+    """
+    found = np.empty((3, pairs.size))
+    pool = np.empty((_MAX_INTERVALS, 7))
+    for k in range(pairs.size):
+        i, column = divmod(pairs[k], distances.shape[1])
+        j, width = at.rows + column, distances[i, column]
+        rise, count = scores[j] - scores[i], 2
+        resting = 0.0 if at.relaxation == _STATIC else min(at.price, at.aux_price) * width
+        lower, best_label, best_theta = 0.0 if at.relaxation == _STATIC else -np.inf, 0.0, 1.0
+        for side in range(2):
+            label = (1 - 2 * side) * y[i]
+            toll = _toll(at, label, y[i], y[j])
+            at_one = at.reach - label * scores[i] - _sigma(at, X, coef, i, j, rise, width, label) - toll
+            _open(pool, side, slope, offset, label, 0.0, 1.0, -resting - toll, at_one)
+            peak = pool[side, 5]
+            if at.relaxation == _EXACT:
+                if at.floor - resting - toll > lower:
+                    lower, best_label, best_theta = at.floor - resting - toll, label, 0.0
+                peak = at.asymptote + at_one
+            if peak > lower:
+                lower, best_label, best_theta = peak, label, 1.0
+        upper = lower
+        while at.relaxation == _EXACT:
+            top = 0
+            for other in range(1, count):
+                top = other if pool[other, 5] > pool[top, 5] else top
+            label, low, high, at_low = pool[top, 0], pool[top, 1], pool[top, 2], pool[top, 3]
+            at_high, upper, theta = pool[top, 4], pool[top, 5], pool[top, 6]
+            settled = upper <= thresholds[k] or upper - lower <= (lower - thresholds[k]) / 4
+            if settled or upper - lower <= at.accuracy or count == _MAX_INTERVALS or not low < theta < high:
+                break
+            value = theta * (at.reach - label * scores[i]) - _toll(at, label, y[i], y[j])
+            value -= _sigma(at, X, coef, i, j, rise, width, theta * label)
+            reached = value + upper - at_low - (at_high - at_low) * (theta - low) / (high - low)
+            if reached > lower:
+                lower, best_label, best_theta = reached, label, theta
+            _open(pool, top, slope, offset, label, low, theta, at_low, value)
+            _open(pool, count, slope, offset, label, theta, high, value, at_high)
+            count += 1
+        bounds[i, column] = min(bounds[i, column], max(upper, lower))
+        found[0, k], found[1, k], found[2, k] = bounds[i, column], best_label, best_theta
+    return found
+
+
+@compiled
+def _locate(
+    at: _Setting, X: Floats, y: Floats, coef: Floats, scores: Floats, distances: Floats,
+    pairs: Ints, labels: Floats, thetas: Floats, place_width: int,
+) -> Floats:  # fmt: skip
+    """For each pair, a line with the two distances of the minimiser v, and its place."""
+    found = np.zeros((pairs.size, 2 + place_width))
+    for k in range(pairs.size):
+        i, column = divmod(pairs[k], distances.shape[1])
+        j, width, scale, line = at.rows + column, distances[i, column], thetas[k] * labels[k], found[k]
+        if width == 0:
+            continue
+        if at.metric == _L2:
+            along = scale * (scores[j] - scores[i]) / width
+            _, way, off = _lens_l2(abs(scale) * at.steepness, along, at.price, at.aux_price)
+            line[0], line[1] = width * math.hypot(way, off), width * math.hypot(1 - way, off)
+            line[2], line[3] = way, width * off
+            continue
+        if at.metric == _L1:
+            for m in range(coef.size):
+                d = X[j, m] - X[i, m]
+                line[2 + m] = d if abs(d) * at.price + d * scale * coef[m] < abs(d) * at.aux_price else 0.0
+                line[0] += abs(line[2 + m])
+        else:
+            line[0] = _lens_linf(X, i, j, coef, scale, at.price, at.aux_price, width)[1]
+        line[1] = max(width - line[0], 0.0)
+    return found

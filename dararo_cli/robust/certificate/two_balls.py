@@ -1,0 +1,86 @@
+"""Turn a solver's answer for two balls into a solution with a checked gap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dararo_cli.linear import LinearModel
+from dararo_cli.robust.certificate.evidence import Candidate, PairWitness
+from dararo_cli.robust.certificate.lower import two_ball_lower_bound
+from dararo_cli.robust.certificate.one_ball import best_intercept, constant_loss
+from dararo_cli.robust.certificate.pairs import PairGains
+from dararo_cli.robust.plans import Plan, best_plan
+from dararo_cli.robust.problem import Problem
+from dararo_cli.robust.solution import Solution
+from dararo_cli.robust.transport import pairing
+
+
+@dataclass(frozen=True, eq=False)
+class Appraisal:
+    """An upper bound on a candidate's objective, with the transport plan that proves it."""
+
+    candidate: Candidate
+    upper: float
+    plan: Plan
+
+
+class TwoBallCertificate:
+    """Keeps the best of each bound that it has been shown."""
+
+    def __init__(self, problem: Problem, tol: float) -> None:
+        assert problem.aux is not None
+        self.problem, self.tol = problem, tol
+        self.pairing = pairing(problem.rows, problem.aux, problem.metric)
+        self.distance = self.pairing.wasserstein(problem.kappa)
+        self.plan = self.pairing.cheapest(problem.kappa)
+        self.best: Appraisal | None = None
+        self.lower = 0.0
+        self._positive_share = 0.5
+
+    @property
+    def upper(self) -> float:
+        return self.best.upper if self.best else np.inf
+
+    def appraise(self, candidate: Candidate, accuracy: float) -> tuple[Appraisal, PairGains]:
+        problem = self.problem
+        gains = PairGains(problem, self.pairing, candidate, accuracy / 4)
+        self.plan = best_plan(gains, self.pairing.weights, self.pairing.aux_weights, self.plan, accuracy)
+        candidate = gains.candidate
+        upper = problem.epsilon * candidate.price + problem.aux_epsilon * candidate.aux_price + self.plan.bound
+        appraisal = Appraisal(candidate, upper, self.plan)
+        if upper < self.upper:
+            self.best = appraisal
+        return appraisal, gains
+
+    def weigh(self, witness: PairWitness) -> None:
+        lower = two_ball_lower_bound(self.problem, witness, self.upper, self.distance, self.pairing.widest)
+        if lower > self.lower:
+            self.lower = lower
+            self._positive_share = float(witness.mass @ (witness.label > 0) / witness.mass.sum())
+
+    def solution(self) -> Solution:
+        assert self.best is not None
+        chosen = self._constant(self.best.candidate) or self.best
+        candidate, problem = chosen.candidate, self.problem
+        return Solution(
+            candidate.model, chosen.upper, max(0.0, chosen.upper - self.lower),
+            "optimal" if candidate.model.coef.any() else "constant", candidate.price, candidate.aux_price,
+            self.distance, problem.epsilon + problem.aux_epsilon >= self.distance,
+        )  # fmt: skip
+
+    def _constant(self, near: Candidate) -> Appraisal | None:
+        """A constant model within the tolerance, if there is one. Otherwise noise would choose the class."""
+        ceiling, problem = self.lower + self.tol, self.problem
+        meet = problem.epsilon + problem.aux_epsilon >= self.distance
+        if self.upper > ceiling or (meet and constant_loss(problem, self._positive_share) > ceiling + 10 * self.tol):
+            return None
+        mean_score = float(problem.rows.weights @ near.model.scores(problem.rows.X))
+        for intercept, price, aux_price in (
+            (0.0, 0.0, 0.0),
+            (mean_score, near.price, near.aux_price),
+            (best_intercept(problem, self._positive_share), near.price, near.aux_price),
+        ):
+            constant = Candidate(LinearModel(np.zeros(problem.features), intercept), price, aux_price)
+            if (appraisal := self.appraise(constant, self.tol / 20)[0]).upper <= ceiling:
+                return appraisal
+        return None

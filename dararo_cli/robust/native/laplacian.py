@@ -1,0 +1,173 @@
+"""Cholesky factors of the weighted graph Laplacian that joins the rows' potentials through their cuts.
+
+The graph is nearly a forest. Nodes of low degree are eliminated one by one, and the small dense core goes to LAPACK.
+General sparse solvers would order the graph afresh for each new set of weights, and take one right-hand side at a time.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import blas
+
+from dararo_cli.arrays import Floats, Ints
+from dararo_cli.robust.compiled import compiled
+from dararo_cli.robust.native.newton import cholesky_factor
+
+
+class Laplacian:
+    """Its vectors are in elimination order: node k's entry is at `position[k]`."""
+
+    def __init__(self, nodes: int, tails: Ints, heads: Ints) -> None:
+        self.position, self.starts, self.neighbours = _order(nodes, tails, heads)
+        self.sparse = len(self.starts) - 1
+        self.slots = _slots(self.position[tails], self.position[heads], self.starts, self.neighbours, nodes)
+
+    def factor(self, weights: Floats, ground: Floats) -> None:
+        """`weights` has an entry for each edge. `ground` ties each node to 0, which makes the matrix definite."""
+        self.entries, self.roots, core = _factor(self.starts, self.neighbours, self.slots, weights, ground.copy())
+        self.core = cholesky_factor(core)
+
+    def forward(self, columns: Floats) -> None:
+        """Overwrite the matrix with L⁻¹ times it."""
+        _forward(self.starts, self.neighbours, self.entries, self.roots, columns)
+        self._solve_core(columns, transposed=False)
+
+    def backward(self, columns: Floats) -> None:
+        """Overwrite the matrix with L⁻ᵀ times it."""
+        self._solve_core(columns, transposed=True)
+        _backward(self.starts, self.neighbours, self.entries, self.roots, columns)
+
+    def _solve_core(self, columns: Floats, transposed: bool) -> None:
+        tail = columns[self.sparse :]
+        if tail.shape[1] == 1:
+            tail[:, 0] = blas.dtrsv(self.core, tail[:, 0], lower=1, trans=transposed)
+        else:
+            tail[:] = blas.dtrsm(1.0, self.core, tail.T, side=1, lower=1, trans_a=not transposed, overwrite_b=1).T
+
+
+@compiled
+def _order(nodes: int, tails: Ints, heads: Ints) -> tuple[Ints, Ints, Ints]:
+    """A minimum-degree order, and each sparsely eliminated node's later neighbours, as sorted positions."""
+    degree = np.zeros(nodes, np.int64)
+    for k in range(tails.size):
+        degree[tails[k]] += 1
+        degree[heads[k]] += 1
+    adjacent = [np.empty(count + 4, np.int64) for count in degree]
+    degree[:] = 0
+    for k in range(tails.size):
+        for node, other in ((tails[k], heads[k]), (heads[k], tails[k])):
+            adjacent[node][degree[node]] = other
+            degree[node] += 1
+
+    position, seen = np.full(nodes, -1), np.zeros(nodes, np.int64)
+    starts, done, limit, stamp = np.zeros(nodes + 1, np.int64), 0, 1, 0
+    while limit <= min(120, max(4, (nodes - done) // 8)):
+        for node in range(nodes):
+            if position[node] >= 0 or degree[node] > limit or done == nodes - 1:
+                continue
+            clique = adjacent[node][: degree[node]]
+            position[node], starts[done + 1], done = done, starts[done] + clique.size, done + 1
+            for member in clique:
+                old, count, stamp = adjacent[member], 0, stamp + 1
+                seen[node] = seen[member] = stamp
+                if old.size < degree[member] + clique.size:
+                    adjacent[member] = np.empty(2 * (degree[member] + clique.size), np.int64)
+                merged = adjacent[member]
+                for source in (old[: degree[member]], clique):
+                    for other in source:
+                        if seen[other] != stamp:
+                            seen[other], merged[count], count = stamp, other, count + 1
+                degree[member] = count
+        limit += 1 + limit // 6
+
+    sparse, neighbours = done, np.empty(starts[done], np.int64)
+    for node in range(nodes):
+        if position[node] < 0:
+            position[node], done = done, done + 1
+    for node in range(nodes):
+        if position[node] < sparse:
+            first = starts[position[node]]
+            for count in range(degree[node]):
+                later, place = position[adjacent[node][count]], first + count
+                while place > first and neighbours[place - 1] > later:
+                    neighbours[place], place = neighbours[place - 1], place - 1
+                neighbours[place] = later
+    return position, starts[: sparse + 1], neighbours
+
+
+@compiled
+def _slots(tails: Ints, heads: Ints, starts: Ints, neighbours: Ints, nodes: int) -> Ints:
+    """Where each edge's weight goes, in the sparse entries followed by the flattened core."""
+    sparse, slots = starts.size - 1, np.empty(tails.size, np.int64)
+    for k in range(tails.size):
+        first, second = min(tails[k], heads[k]), max(tails[k], heads[k])
+        if first >= sparse:
+            slots[k] = neighbours.size + (first - sparse) * (nodes - sparse) + second - sparse
+        else:
+            slots[k] = starts[first]
+            while neighbours[slots[k]] != second:
+                slots[k] += 1
+    return slots
+
+
+@compiled
+def _factor(
+    starts: Ints, neighbours: Ints, slots: Ints, weights: Floats, ground: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each pivot is the sum of its node's remaining weights, so that nothing is subtracted and no digit is lost."""
+    sparse = starts.size - 1
+    size = ground.size - sparse
+    storage, roots = np.zeros(neighbours.size + size * size), np.empty(sparse)
+    for k in range(slots.size):
+        storage[slots[k]] += weights[k]
+    entries, core = storage[: neighbours.size], storage[neighbours.size :].reshape(size, size)
+    for node in range(sparse):
+        first, last, pivot = starts[node], starts[node + 1], ground[node]
+        for k in range(first, last):
+            pivot += entries[k]
+        roots[node] = math.sqrt(pivot)
+        for k in range(first, last):
+            entries[k] /= roots[node]
+        for k in range(first, last):
+            other = neighbours[k]
+            ground[other] += entries[k] * ground[node] / roots[node]
+            if other >= sparse:
+                for m in range(k + 1, last):
+                    core[other - sparse, neighbours[m] - sparse] += entries[k] * entries[m]
+                continue
+            slot = starts[other]
+            for m in range(k + 1, last):
+                while neighbours[slot] != neighbours[m]:
+                    slot += 1
+                entries[slot] += entries[k] * entries[m]
+    diagonal = ground[sparse:]
+    for node in range(size):
+        line, total = core[node], 0.0
+        for other in range(node + 1, size):
+            total += line[other]
+            diagonal[other] += line[other]
+            line[other] = -line[other]
+        line[node] = (diagonal[node] + total) * (1 + 1e-14)
+    return entries, roots, core
+
+
+@compiled
+def _forward(starts: Ints, neighbours: Ints, entries: Floats, roots: Floats, columns: Floats) -> None:
+    for node in range(roots.size):
+        inverse = 1 / roots[node]
+        for c in range(columns.shape[1]):
+            columns[node, c] *= inverse
+        for k in range(starts[node], starts[node + 1]):
+            other, entry = np.uint64(neighbours[k]), entries[k]
+            for c in range(columns.shape[1]):
+                columns[other, c] += entry * columns[node, c]
+
+
+@compiled
+def _backward(starts: Ints, neighbours: Ints, entries: Floats, roots: Floats, columns: Floats) -> None:
+    for node in range(roots.size - 1, -1, -1):
+        for c in range(columns.shape[1]):
+            total = columns[node, c]
+            for k in range(starts[node], starts[node + 1]):
+                total += entries[k] * columns[neighbours[k], c]
+            columns[node, c] = total / roots[node]
