@@ -48,10 +48,13 @@ def report(
     statuses = results.frame.drop_duplicates("id")["status"]
     if unfinished := [f"{count:,} {status}" for status, count in statuses[statuses != "ok"].value_counts().items()]:
         warn(f"of {len(statuses):,} trials, {' and '.join(unfinished)}. Run the sweep again to finish them")
+    for message, count in results.frame.drop_duplicates("id").get("message", statuses[:0]).value_counts()[:3].items():
+        note(f"  {count:,} failed: {message}")
     if out and check and out.resolve() == check.resolve():
         raise InputError("--out would overwrite the file that --check compares with")
     if out:
-        note(f"Wrote {', '.join(map(str, write(analysis, out, form)))}")
+        written = write(analysis, out, form)
+        note(f"Wrote {written[0]}" if len(written) == 1 else f"Wrote in {out}: {', '.join(p.name for p in written)}")
     elif form:
         sys.stdout.buffer.write(render(analysis, form).encode())
     elif not check:

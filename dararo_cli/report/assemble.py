@@ -91,5 +91,6 @@ def _provenance(results: Results) -> dict[str, str]:
         facts["Largest certified gap"] = f"{pd.to_numeric(trials['gap'], errors='coerce').max():.1e}"
     for data in (data for plan in results.plans for data in plan.data):
         facts[f"Data: {data['name']}"] = f"{data['rows']:,} rows, target {data['target']}, SHA-256 {data['checksum']}"
-    versions = dict.fromkeys(f"{name} {version}" for run in results.runs for name, version in run["versions"].items())
+    machines = [*(run["versions"] for run in results.runs), *trials.get("versions", pd.Series()).dropna()]
+    versions = dict.fromkeys(f"{name} {version}" for machine in machines for name, version in machine.items())
     return facts | {"Versions": ", ".join(versions)}

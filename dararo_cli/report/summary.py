@@ -24,7 +24,8 @@ class Grid:
         self.frame = frame = results.frame
         self.across = across
         self.stubs = [key for key in results.keys if key != across]
-        row = frame.groupby(self.stubs, sort=False, dropna=False).ngroup().to_numpy()
+        codes = pd.DataFrame({key: pd.factorize(frame[key])[0] for key in self.stubs})
+        row = codes.groupby(self.stubs).ngroup().to_numpy()
         column, names = pd.factorize(frame[across])
         self.rows = frame[self.stubs].iloc[np.unique(row, return_index=True)[1]].reset_index(drop=True)
         self.columns = [label_text(name) for name in names]

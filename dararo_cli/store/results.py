@@ -58,7 +58,7 @@ def read_results(paths: list[Path], name: str | None = None) -> Results:
     frame = frame.loc[:, ~frame.columns.duplicated()]
     used = frame.pop("run").dropna().unique() if "run" in frame else []
     others = sorted({plan.name for held in stored for plan in held} - {plan.name for plan in plans})
-    return Results(frame, list(labels), plans, [runs[int(run)] for run in sorted(used) if run >= 0], others)
+    return Results(frame, list(cells[0][0].labels), plans, [runs[int(run)] for run in sorted(used) if run >= 0], others)
 
 
 def _merge(plans: list[Plan], paths: list[Path]) -> list[tuple[Cell, str, int]]:
@@ -84,7 +84,7 @@ def _merge(plans: list[Plan], paths: list[Path]) -> list[tuple[Cell, str, int]]:
 
 def _outcome(cell: Cell, attack: str, repeat: int, records: dict[str, Record]) -> dict[str, Any]:
     identity = trial_id(cell.id, repeat)
-    row = {"repeat": repeat, "status": "missing", "id": identity}
+    row: dict[str, Any] = {"repeat": repeat, "status": "missing", "id": identity}
     if (record := records.get(identity)) is None:
         return row
     row |= record

@@ -1,22 +1,19 @@
 """Running a plan's missing trials into a folder, saving each as it ends."""
 
-import platform
 import shutil
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from importlib import metadata
 from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
 from dararo_cli.store.folder import Folder
 from dararo_cli.store.journal import Journal, Record
+from dararo_cli.store.versions import versions
 from dararo_cli.sweep.job import TrialJob
 from dararo_cli.sweep.plan import Shard, Work
 
 Runner: TypeAlias = Callable[[Sequence[TrialJob], Mapping[str, Any]], Generator[list[Record], None, None]]
-
-_PACKAGES = ("dararo", "numpy", "scipy", "numba", "pandas", "scikit-learn", "POT", "cvxpy", "clarabel", "torch")
 
 
 @contextmanager
@@ -57,7 +54,7 @@ def execute(
     by_id = {job.id: job for job in jobs}
     wanted = {identity.rpartition("-")[0] for identity in by_id}
     trials = {cell.id: cell.trial for cell in work.plan.cells if cell.id in wanted}
-    header = {"started": work.plan.made, "versions": _versions(), "spec": work.plan.spec, "data": work.plan.data}
+    header = {"started": work.plan.made, "versions": versions(), "spec": work.plan.spec, "data": work.plan.data}
     journal = Journal(folder.journals, header | {"cells": trials})
     with closing(runner(jobs, work.inputs)) as batches:
         for batch in batches:
@@ -66,8 +63,3 @@ def execute(
                 if record["status"] == "ok":
                     shutil.rmtree(folder.checkpoints / record["id"], ignore_errors=True)
                 yield by_id[record["id"]], record
-
-
-def _versions() -> dict[str, str]:
-    installed = {name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)}
-    return {"python": platform.python_version(), "platform": platform.platform(), **installed}

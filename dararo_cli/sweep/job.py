@@ -10,6 +10,7 @@ from dararo_cli.errors import DararoError
 from dararo_cli.store.journal import Record, as_plain
 from dararo_cli.trial.run import run_trial
 from dararo_cli.trial.setup import Setup, Study
+from dararo_cli.trial.warm_up import warm_up
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -32,6 +33,10 @@ class TrialJob:
     def title(self) -> str:
         named = [str(value) if key in ("dataset", "method") else f"{key} {value}" for key, value in self.labels.items()]
         return ", ".join([*named, f"repeat {self.repeat}"])
+
+    def prepare(self) -> None:
+        if isinstance(self.setup, Setup):
+            warm_up(self.setup)
 
     def run(self, inputs: Mapping[str, Any]) -> Record:
         by_role = {role: inputs[name] for role, name in self.roles.items()}

@@ -68,7 +68,8 @@ class Work:
 def plan_work(experiment: Experiment, on_load: Callable[[Dataset], None] = lambda data: None) -> Work:
     loaded: dict[Any, Dataset] = {}
     checked: set[Any] = set()
-    cells, setups, inputs, described = [], {}, {}, {}
+    setups: dict[str, Any] = {}
+    cells, inputs, described = [], {}, {}
     for labels, setup in experiment.cells:
         files = {} if isinstance(setup, Study) else load_inputs(setup, loaded)
         # The checksum covers the cells of a column of dates, but not how they are read.

@@ -30,6 +30,8 @@ class Job(Protocol):
     @property
     def time_limit(self) -> float | None: ...
 
+    def prepare(self) -> None: ...
+
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]: ...
 
     def failure(self, message: str) -> dict[str, Any]: ...
@@ -58,7 +60,7 @@ class Worker:
         try:
             _send(process.stdin, (job, {key: inputs[key] for key in job.inputs if key not in self.held}))
             self.held = job.inputs
-            pickle.load(process.stdout)  # the job is unpacked and its libraries are imported, so its time starts
+            pickle.load(process.stdout)  # the job is prepared, so its time starts
             if job.time_limit:
                 clock.start()
             return pickle.load(process.stdout)
@@ -130,6 +132,8 @@ def serve() -> None:
         while True:
             job, fresh = inbox.get()
             inputs = {key: fresh[key] if key in fresh else inputs[key] for key in job.inputs}
+            with suppress(Exception):  # any fault shows again in the job itself, which records it
+                job.prepare()
             _send(replies, None)
             record = job.run(inputs)
             sys.stdout.flush()

@@ -77,7 +77,7 @@ def _expand(raw: dict[str, Any], folder: Path, origins: dict[str, str]) -> Exper
     specs: list[Spec] = []
     cells: dict[tuple[Any, ...], Labelled] = {}
     for point in every_point:
-        changed = raw | {"axes": {}}
+        changed: dict[str, Any] = raw | {"axes": {}}
         for key, value in point.changes.items():
             origins[key] = f"the axis {key}"
             try:

@@ -12,7 +12,13 @@ from dararo_cli.trial.methods import METHODS, setting_names
 from dararo_cli.trial.spec import Generator, Spec
 
 _SCALARS = ["string", "number", "boolean"]
-_CHOICES = {"loss": LOSSES, "metric": ORDER, "relaxation": get_args(Relaxation), "score": SCORES, "solver": SOLVERS}
+_CHOICES: dict[str, Any] = {
+    "loss": LOSSES,
+    "metric": ORDER,
+    "relaxation": get_args(Relaxation),
+    "score": SCORES,
+    "solver": SOLVERS,
+}
 _SHORT_FORMS = {
     "DataSource": list(CATALOGUE),
     "Attack": ["l2:0.1", "linf:8/255", "none"],

@@ -96,7 +96,7 @@ class Resolver:
             elif key not in self.methods:
                 name = _built_in(entry)
                 shared = {setting: value for setting, value in spec.settings.items() if setting in setting_names(name)}
-                self.methods[key] = find_method(name, shared | own | entry.grid)
+                self.methods[key] = find_method(name, shared | own | entry.grid, self.folder)
         except InputError as error:
             raise BadKey(error, "methods", place) from error
         return self.methods[key]

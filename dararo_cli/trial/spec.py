@@ -154,18 +154,16 @@ def _corruption_fields(value: Any) -> Any:
     if "share" not in given:
         raise InputError("it needs the `share` of the training rows to corrupt")
     numbers = {key: _number(given[key]) for key in given.keys() & {"share", "push"}}
-    return Corruption(**given | numbers | {"kind": str(given.get("kind", "uniform")).lower()})
+    return given | numbers | {"kind": str(given.get("kind", "uniform")).lower()}
 
 
 Item = TypeVar("Item")
 Several: TypeAlias = Annotated[list[Item], BeforeValidator(as_list)]
 Whole: TypeAlias = Annotated[int, BeforeValidator(_whole)]
-Size: TypeAlias = Annotated[int | float, BeforeValidator(_size, json_schema_input_type=float | str)]
+Size: TypeAlias = Annotated[int | float, BeforeValidator(_size)]
 Scale: TypeAlias = Annotated[ScaleName, _choice("scale", ScaleName)]
-Source: TypeAlias = Annotated[
-    DataSource, BeforeValidator(_source_fields, json_schema_input_type=DataSource | str), AfterValidator(_beside_spec)
-]
-AnyAttack: TypeAlias = Annotated[Attack, BeforeValidator(_attack_fields, json_schema_input_type=Attack | str)]
+Source: TypeAlias = Annotated[DataSource, BeforeValidator(_source_fields), AfterValidator(_beside_spec)]
+AnyAttack: TypeAlias = Annotated[Attack, BeforeValidator(_attack_fields)]
 
 
 class Section(BaseModel):
@@ -225,7 +223,7 @@ class Auxiliary(Section):
         return bool(self.generator or self.path or self.column)
 
 
-AnyAuxiliary: TypeAlias = Annotated[Auxiliary, BeforeValidator(_long_auxiliary, json_schema_input_type=Auxiliary | str)]
+AnyAuxiliary: TypeAlias = Annotated[Auxiliary, BeforeValidator(_long_auxiliary)]
 
 
 class MethodEntry(Section):
@@ -253,7 +251,7 @@ class MethodEntry(Section):
         return {"method": value["name"]} | value if isinstance(value, dict) and "name" in value else value
 
 
-AnyMethod: TypeAlias = Annotated[MethodEntry, BeforeValidator(_long_method, json_schema_input_type=MethodEntry | str)]
+AnyMethod: TypeAlias = Annotated[MethodEntry, BeforeValidator(_long_method)]
 
 
 class View(Section):
@@ -278,7 +276,7 @@ class Spec(Section):
     """Files, catalogue names, openml:ID or uci:ID."""
     split: Split = Split()
     auxiliary: AnyAuxiliary = Auxiliary()
-    corrupt: Annotated[Corruption, BeforeValidator(_corruption_fields, json_schema_input_type=Any)] = Corruption()
+    corrupt: Annotated[Corruption, BeforeValidator(_corruption_fields)] = Corruption()
     """Damage to the training rows, such as uniform:0.2."""
     scale: Scale | None = None
     """The scaling of numeric columns, which sets the unit of every radius."""

@@ -36,7 +36,7 @@ class _Snapshots(MetaPathFinder):
 
     def find_spec(self, fullname: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         source = self.sources.get(fullname)
-        return source and spec_from_file_location(fullname, source.path, loader=source)
+        return spec_from_file_location(fullname, source.path, loader=source) if source else None
 
     def serve(self, sources: dict[str, _Source]) -> None:
         if any(self.sources.get(name, source) != source for name, source in sources.items()):

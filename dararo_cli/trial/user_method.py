@@ -44,7 +44,7 @@ class UserMethod:
             raise InputError(f"its grid is past the limit of {MAX_CANDIDATES:,} combinations")
         method = cls(snapshot(import_path, folder), params, grid)
         for choice in [{}, *({name: value} for name, values in grid.items() for value in values)]:
-            model = method._build({name: values[0] for name, values in grid.items()} | choice, 0)
+            model = method.build({name: values[0] for name, values in grid.items()} | choice, 0)
         if not hasattr(model, "fit") or not any(hasattr(model, name) for name in ("predict", "predict_proba")):
             raise InputError(f"{import_path} is no classifier: it needs fit, and predict or predict_proba")
         arguments = inspect.signature(model.fit).parameters
@@ -76,7 +76,7 @@ class UserMethod:
         fitted.details.update(best, candidates=len(choices))
         return fitted
 
-    def _build(self, choice: dict[str, Any], seed: int) -> Any:
+    def build(self, choice: dict[str, Any], seed: int) -> Any:
         make, params = self.code.load(), self.params | choice
         if not callable(make):
             raise InputError(f"{self.code.name} must be a class, or a function that returns a classifier")
@@ -95,7 +95,7 @@ class UserMethod:
     def _fit(self, choice: dict[str, Any], rows: Rows, aux: Rows | None, task: Task) -> Fitted:
         random.seed(task.seed)
         np.random.seed(task.seed)  # noqa: NPY002, for code that draws from the global stream
-        model = self._build(choice, task.seed)
+        model = self.build(choice, task.seed)
         offered: dict[str, Any] = {"attack": task.attack}
         if aux is not None:
             offered |= {"X_aux": aux.X.copy(), "y_aux": aux.y.copy()}
@@ -104,10 +104,10 @@ class UserMethod:
                 raise InputError(f"the rows have weights, but {self.code.name}.fit takes no sample_weight")
             offered["sample_weight"] = rows.weights.copy()
         model.fit(rows.X.copy(), rows.y.copy(), **{name: offered[name] for name in offered.keys() & self.takes})
-        return _adapt(model, rows, task.classes)
+        return adapt(model, rows, task.classes)
 
 
-def _adapt(model: Any, rows: Rows, classes: int) -> Fitted:
+def adapt(model: Any, rows: Rows, classes: int) -> Fitted:
     def probabilities(X: Matrix) -> Floats:
         if hasattr(model, "predict_proba"):
             table = np.zeros((X.shape[0], classes))

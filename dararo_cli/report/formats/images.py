@@ -24,7 +24,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
@@ -51,4 +51,5 @@ def render_images(figure: Figure, formats: Iterable[str]) -> dict[str, bytes]:
             image = io.BytesIO()
             canvas.savefig(image, format=name, dpi=200, bbox_inches="tight", metadata=_UNDATED[name])
             images[name] = image.getvalue()
+            canvas.set_layout_engine("none")  # laying out is the slow part, and once serves every format
     return images

@@ -67,8 +67,8 @@ def _escape(text: str) -> str:
 def _character(character: str) -> str:
     if character in _COMMANDS or character.isascii():
         return _COMMANDS.get(character, character)
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS and character < "\u0180":
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[1:] in _ACCENTS and character < "\u0180":
         return character
     # pdfLaTeX stops at a character that it has no font for, so only XeLaTeX and LuaLaTeX are shown it.
     return rf"\ifdefined\Umathchar {character}\else{{[U+{ord(character):04X}]}}\fi{{}}"

@@ -1,0 +1,47 @@
+import pytest
+
+from dararo_cli.cli.main import main
+from dararo_cli.store.folder import Cell, Folder, Plan
+from dararo_cli.store.journal import Journal
+
+
+@pytest.fixture
+def folder_of(tmp_path):
+    """Write a result folder from {(dataset, method): a figure, a record's fields or None, for each repeat}."""
+
+    def folder_of(cells, name="made up", attack="l2:0.1", **shared):
+        folder = Folder(tmp_path / f"results-{len(list(tmp_path.iterdir()))}")
+        view = {"metrics": [], "x": [], "columns": None, "baseline": None}
+        repeats = len(next(iter(cells.values())))
+        spec = {"name": name, "description": name, "repeats": repeats, "seed": 0, "study": None, "report": view}
+        planned, records = [], []
+        for (dataset, method), outcomes in cells.items():
+            labels = {"dataset": dataset, "attack": attack, "method": method}
+            planned.append(Cell(labels, f"{dataset}/{method}", dataset, [attack], {}))
+            for repeat, outcome in enumerate(outcomes):
+                if outcome is not None:
+                    fields = dict(outcome) if isinstance(outcome, dict) else {"error": outcome}
+                    record = {
+                        "id": f"{planned[-1].id}-{repeat}",
+                        "status": fields.pop("status", "ok"),
+                        "unit": "metres",
+                    }
+                    records.append(record | shared | {"details": fields.pop("details", {}), "tests": {attack: fields}})
+        data = [{"name": dataset, "rows": 9, "target": dataset, "checksum": "0"} for dataset, _ in cells]
+        folder.save_plan(Plan(spec, data, planned, "now"))
+        Journal(folder.journals, {"versions": {}}).append(records)
+        return folder.path
+
+    return folder_of
+
+
+@pytest.fixture
+def report(capsys):
+    def report(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main(["report", *map(str, arguments)])
+        out, err = capsys.readouterr()
+        assert stop.value.code == code, err
+        return err if code == 2 else out
+
+    return report
