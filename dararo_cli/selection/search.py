@@ -24,12 +24,12 @@ FINALISTS = 3
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The chosen candidate of `tried`, fitted to all the rows. `validation` has a model for each of `finalists`."""
+    """The chosen candidate of `grid`, fitted to all the rows. `validation` has a model for each of `finalists`."""
 
     candidate: Candidate
     problem: Problem
     solution: Solution
-    tried: int
+    grid: list[Candidate]
     finalists: list[Candidate]
     validation: Validation | None
 
@@ -52,7 +52,7 @@ def choose(
         finalists, validation = _compare(grid, folds(), attack, settings)
     candidate = finalists[validation.best() if validation else 0]
     problem = problems.pose(candidate)
-    return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), len(grid), finalists, validation)
+    return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), grid, finalists, validation)
 
 
 def _compare(

@@ -84,5 +84,5 @@ class RobustMethod:
                 "distance": solution.distance,
                 "balls_meet": solution.balls_meet,
             }
-        details |= {"candidates": choice.tried, "finalists": len(choice.finalists)}
+        details |= {"candidates": len(choice.grid), "finalists": len(choice.finalists)}
         return {name: as_json(value) for name, value in details.items()}
