@@ -14,10 +14,10 @@ from dararo_cli.arrays import Floats
 from dararo_cli.data.categories import read_categories, respellings
 from dararo_cli.data.dataset import Kind
 from dararo_cli.data.dates import look_like_dates
-from dararo_cli.data.numbers import NumberReader, Written
+from dararo_cli.data.numbers import NO_NUMBER, NumberReader, Written
 from dararo_cli.data.source import DataSource
-from dararo_cli.data.spelling import listed, spell
-from dararo_cli.data.table import Table, is_text
+from dararo_cli.data.spelling import fold, listed, spell
+from dararo_cli.data.table import Cells, Table, is_text
 from dararo_cli.errors import InputError
 
 MAX_LEVELS = 200
@@ -87,7 +87,9 @@ class ColumnReader:
         if (values := self.numbers.plain(name)) is not None:
             return self._judge_numbers(name, values)
         filled = cells.drop_null()
-        written = Written(filled[:: len(filled) // _SAMPLE_ROWS + 1], self.source.missing)
+        if is_text(cells) and _only_words(pc.unique(_sample(filled)).to_pylist()):
+            return self._judge_words(name)
+        written = Written(_sample(filled), self.source.missing)
         if written.absent.all():
             written = Written(filled, self.source.missing)
         if _mostly_numbers(written):
@@ -128,6 +130,14 @@ class ColumnReader:
         if count > max(filled / 2, 10) or (count == filled and _ID_NAME.fullmatch(name)):
             return f"it looks like an id or free text ({count:,} different values)"
         return "nominal" if count <= MAX_LEVELS else f"it has {count:,} categories"
+
+
+def _sample(cells: Cells) -> Cells:
+    return cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE_ROWS + 1))
+
+
+def _only_words(texts: list[str]) -> bool:
+    return not any(re.search(r"\d", text) for text in texts) and not NO_NUMBER.issuperset(map(fold, texts))
 
 
 def _mostly_numbers(written: Written) -> bool:

@@ -58,14 +58,15 @@ class Encoding:
             return cls((text,), {}, "none", np.zeros(1), np.ones(1), np.zeros(1), text=text)
         levels: dict[str, Levels] = {}
         if isinstance(train.features, pd.DataFrame):
+            numeric = iter(_scaling(train.features.select_dtypes("number").to_numpy(float), scale).T)
             parts = []
             for name, kind in train.kinds.items():
                 if kind == "nominal":
                     levels[name], shares = _levels(train.features[name].array)
-                    parts.append(np.stack([np.zeros_like(shares), np.ones_like(shares), shares]))
+                    parts += [(0.0, 1.0, share) for share in shares]
                 else:
-                    parts.append(_scaling(train.features[name].to_numpy()[:, None], scale))
-            centre, spread, fill = np.hstack(parts)
+                    parts.append(next(numeric))
+            centre, spread, fill = np.ascontiguousarray(np.transpose(parts))
         else:
             centre, spread, fill = _scaling(train.features, scale)
         return cls(train.columns, levels, scale, centre, spread, fill, train.source.missing, train.source.decimal)
@@ -129,23 +130,21 @@ class Encoding:
             block /= self.spread
         return encoded
 
-    def _parts(self, frame: pd.DataFrame) -> list[tuple[slice, Any, Floats | None]]:
-        """For each column: its span, its values or codes, and for codes the encoded row of each."""
-        parts: list[tuple[slice, Any, Floats | None]] = []
-        for name, span in self.spans.items():
-            if name not in self.levels:
-                parts.append((span, frame[name].to_numpy()[:, None], None))
-            elif name not in frame:  # the fractional columns that `decode` writes
-                parts.append((span, frame[self.names_of(name)].to_numpy(), None))
-            else:
-                levels, categories = self.levels[name], frame[name].array
-                assert isinstance(categories, pd.Categorical)
+    def _parts(self, frame: pd.DataFrame) -> list[tuple[Any, Any, Floats | None]]:
+        """Pieces of the encoded rows: where each goes, its values or codes, and for codes the encoded row of each."""
+        parts: list[tuple[Any, Any, Floats | None]] = []
+        numeric = np.ones(len(self.fill), dtype=bool)
+        for name, levels in self.levels.items():
+            if name in frame:  # otherwise it has the fractional columns that `decode` writes, which are numbers
+                categories: Any = frame[name].array
                 places = self.places(name, categories.categories)
                 places.append(len(levels) - 1 if None in levels else -1)  # code -1 is a missing value
                 indicators = np.equal.outer(places, _shown(np.arange(len(levels)))).astype(float)
                 indicators[np.less(places, 0)] = np.nan
-                parts.append((span, categories.codes, indicators))
-        return parts
+                parts.append((self.spans[name], categories.codes, indicators))
+                numeric[self.spans[name]] = False
+        values = frame[[name for name, wanted in zip(self.names, numeric, strict=True) if wanted]].to_numpy(float)
+        return [*parts, (slice(None) if numeric.all() else np.flatnonzero(numeric), values, None)]
 
     def decode(self, X: Matrix) -> pd.DataFrame:
         """Encoded rows in the user's columns and units. A column that is no longer one-hot stays as `name=level`s."""
@@ -208,18 +207,24 @@ def _scaling(X: Matrix, scale: str) -> Floats:
     """The centre, spread and fill of each numeric column. A constant column has spread 1."""
     if hasattr(X, "tocsr"):
         return _sparse_scaling(X, scale)
+    step = max(_BLOCK_CELLS // len(X), 1) if X.flags.f_contiguous else max(X.shape[1], 1)
+    return np.hstack([_dense_scaling(X[:, start : start + step], scale) for start in range(0, X.shape[1] or 1, step)])
+
+
+def _dense_scaling(X: Floats, scale: str) -> Floats:
     known = ~np.isnan(X)
     where = True if known.all() else known
     count = np.maximum(known.sum(axis=0), 1)
     low, high = (np.nan_to_num(extreme.reduce(X, axis=0)).astype(float) for extreme in (np.fmin, np.fmax))
     mean = np.where(high > low, X.sum(axis=0, where=where, dtype=float) / count, low)
+    # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are one constant.
+    varies = high - low > 1e-14 * np.abs(mean)
     if scale == "none":
         return np.stack([np.zeros_like(mean), np.ones_like(mean), mean])
     if scale == "minmax":
-        return np.stack([low, np.where(high > low, high - low, 1), mean])
+        return np.stack([low, np.where(varies, high - low, 1), mean])
     deviation = np.sqrt(np.square(X - mean).sum(axis=0, where=where) / count)
-    # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are one constant.
-    return np.stack([mean, np.where(deviation > 1e-14 * np.abs(mean), deviation, 1), mean])
+    return np.stack([mean, np.where(varies & (deviation > 0), deviation, 1), mean])
 
 
 def _sparse_scaling(X: Matrix, scale: str) -> Floats:

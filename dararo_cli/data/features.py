@@ -29,7 +29,7 @@ def own_features(reader: ColumnReader, names: list[str], chosen: Mapping[str, Ki
     columns = {name: reader.read(name, kind, as_written=name in chosen) for name, kind in kinds.items()}
     if gaps := [name for name, kind in kinds.items() if kind == "numeric" and np.isnan(columns[name]).any()]:
         table.notes.append(f"missing numbers count as the training mean in {listed(gaps, 5)}")
-    return pd.DataFrame(columns, copy=False), kinds
+    return pd.DataFrame(columns), kinds
 
 
 def matched_features(
@@ -63,7 +63,7 @@ def matched_features(
             joined = sparse.hstack([block, np.column_stack(list(columns.values()))], format="csr")
             return joined[:, match(wanted, [*inner, *columns])], wanted
         columns.update(zip(inner, (block.toarray() if hasattr(block, "tocsr") else block).T, strict=True))
-    return pd.DataFrame({name: columns[name] for name in wanted}, copy=False), wanted
+    return pd.DataFrame({name: columns[name] for name in wanted}), wanted
 
 
 def _check_columns(

@@ -22,7 +22,7 @@ from dararo_cli.data.table import Cells, Table
 from dararo_cli.data.target import LEFT_OUT, UNKNOWN, Target
 from dararo_cli.errors import InputError
 
-_TARGET_NAME = re.compile(r"(?i)(.*[\W_])?(class|label|target|outcome|diagnosis)|y")
+_TARGET_NAME = re.compile(r"(?i)(.*_)?(class|label|target|outcome|diagnosis)|y")
 
 
 def fetch(source: DataSource | str | Path, refresh: bool = False) -> list[Path]:

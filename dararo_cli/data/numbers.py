@@ -1,5 +1,6 @@
 """Cells read as numbers, in the ways that people and spreadsheets write them."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 
@@ -22,7 +23,7 @@ _PARTS = (
     r"(?P<body>[-+]?[0-9.,' ]*[0-9]\.?(?:e[-+]?[0-9]+)?)"
     r"(?P<after> ?[$€£¥₹%]| [\pL°][\pL°/23]{0,11}|[\pL°]{2,3}|)$"
 )
-_MAYBE_GROUPED = r"^[-+]?[0-9]{1,3}$|^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_MAYBE_GROUPED = r"^[-+]?[0-9]+$|^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def _written_with(decimal: str) -> str:
@@ -37,7 +38,16 @@ def _matches(texts: Cells, pattern: str) -> Bools:
 
 
 def _all_match(texts: Cells, pattern: str) -> bool:
-    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:64], texts))
+    first = filter(None, texts[:8].to_pylist())  # these usually settle it, and spare compiling the pattern
+    if not all(re.search(pattern, text) for text in first):
+        return False
+    return bool(pc.all(pc.match_substring_regex(texts, pattern), min_count=0).as_py())
+
+
+def _holds(texts: Cells, mark: str) -> bool:
+    """Whether the mark is among the texts' bytes, which is far quicker to ask than of each text."""
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    return any(mark.encode() in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
 
 
 def _cast(cells: Cells) -> Floats | None:
@@ -131,17 +141,25 @@ class NumberReader:
         values = _cast(cells)
         if not is_text(cells):
             return values
-        mark = "."
         if values is None:
-            cells = pc.ascii_lower(pc.ascii_trim_whitespace(cells))
-            cells = pc.if_else(_among(cells, self.missing), None, cells)
-            values = _cast(cells)
-        if values is None and self.decimal != "." and not pc.any(pc.match_substring(cells, ".")).as_py():
-            mark, values = ",", _cast(pc.replace_substring(cells, ",", "."))
-        if values is None or mark == self.decimal:
+            if len(cells) > 512 and self._parse(self._cleaned(cells[:512])) is None:
+                return None
+            cells = self._cleaned(cells)
+            values = self._parse(cells)
+        unsure = values is not None and any(_holds(cells, mark) for mark in _OTHER if mark != self.decimal)
+        return None if unsure and _all_match(cells, _MAYBE_GROUPED) else values
+
+    def _cleaned(self, cells: Cells) -> Cells:
+        cells = pc.ascii_trim_whitespace(cells)
+        return pc.if_else(_among(pc.ascii_lower(cells), self.missing), None, cells)
+
+    def _parse(self, cells: Cells) -> Floats | None:
+        if (values := _cast(cells)) is not None:
             return values
-        grouped = _all_match(cells, _MAYBE_GROUPED) and pc.any(pc.match_substring(cells, mark)).as_py()
-        return None if grouped else values
+        for mark in self.decimal or ",.":
+            if _all_match(cells, _written_with(mark)):
+                return _cast(pc.replace_substring(pc.replace_substring(cells, _OTHER[mark], ""), ",", "."))
+        return None
 
     def _read_written(self, name: str, advice: str) -> Floats:
         written = Written(self.table.columns[name], self.missing)
@@ -185,5 +203,4 @@ class NumberReader:
         columns = list(self.table.columns.values())[:200]
         samples = (Written(cells[:2000], self.missing) for cells in columns if is_text(cells))
         marks = {mark for sample in samples if not sample.words.any() for mark in sample.marks}
-        parsed = self.table.separator and any(pa.types.is_floating(cells.type) for cells in columns)
-        return marks | {"."} if parsed else marks
+        return marks | {self.table.decimal} if self.table.decimal else marks

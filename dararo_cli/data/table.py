@@ -22,7 +22,7 @@ class Table:
     rows: each row's number, as a spreadsheet or editor shows it.
     target, nominal, ids: what the file declares about its columns.
     images: the matrix holds pixels from 0 to 255. open_ended: a column that it lacks is zero throughout.
-    separator: between the fields of a text file. It hints at the decimal mark.
+    separator, decimal: those of a text file. The decimal mark is known only if the reader has parsed numbers with it.
     """
 
     columns: dict[str, Cells]
@@ -36,6 +36,7 @@ class Table:
     images: bool = False
     open_ended: bool = False
     separator: str | None = None
+    decimal: str | None = None
     notes: list[str] = field(default_factory=list)
 
     @classmethod

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ _MAX_REMARKS = 12
 _BATCH_CELLS = 500_000
 
 
-def build_table(header: Header, columns: list[Cells], rows: Ints, separator: str | None = None) -> Table:
+def build_table(header: Header, columns: list[Cells], rows: Ints, **dialect: Any) -> Table:
     if not len(rows):
         raise InputError("the file has no rows of data")
     names = (header.names + [""] * len(columns))[: len(columns)]
@@ -39,7 +40,7 @@ def build_table(header: Header, columns: list[Cells], rows: Ints, separator: str
     if not keep.any():
         raise InputError("the file has no rows of data")
     named = dict(zip(column_names([name for name, _ in used]), (cells for _, cells in used), strict=True))
-    return Table(named, rows, separator=separator, notes=notes).where(keep)
+    return Table(named, rows, notes=notes, **dialect).where(keep)
 
 
 def is_remark(cells: Sequence[str]) -> bool:

@@ -23,9 +23,10 @@ from dararo_cli.errors import InputError
 
 _SEPARATORS = "\t;|, "  # in a tie the first wins, since commas also mark decimals and spaces also part words
 _BLOCK_BYTES = 1 << 24
+_TAIL_BYTES = 1 << 13
 _NO_NUMBER = ["", "?", "NA", "N/A", "NaN", "nan", "null", "NULL"]
-_CLEAR_DECIMAL = re.compile(r" *-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))([eE][-+]?[0-9]+)?")
-_PLAIN_NUMBER = re.compile(r" *[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
+_CLEAR_DECIMAL = re.compile(r" *-?(0[.,][0-9]+|[0-9]+[.,]([0-9]{1,2}|[0-9]{4,}))([eE][-+]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r" *[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 
 csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
 
@@ -46,15 +47,17 @@ def read_delimited(content: bytes, source: DataSource, expected: Sequence[str]) 
         raise InputError("the file has no rows of data")
     header, width = _fit_header(header, body)
 
-    found = None
-    if separator != " " and not any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
-        start = sum(len(line.encode()) for line in islice(text_lines(content), (0, *ends)[header.skip]))
-        decimals = _decimal_columns(body, width) if source.decimal != "," else []
-        found = _read_regular(content, start, separator, width, decimals)
-    if found is None:
-        strict = not any(re.search(f'" +({re.escape(separator)}|$)', line) for line in lines)
-        return build_table(header, *_read_irregular(content, separator, header, width, strict), separator)
-    return build_table(header, found, np.arange(len(found[0])) + header.skip + 1, separator)
+    start = sum(len(line.encode()) for line in islice(text_lines(content), (0, *ends)[header.skip]))
+    end = _end_of_data(content, start, separator, width, header.notes)
+
+    if not any(re.search(f'{re.escape(separator)} +"', line) for line in lines):
+        for decimal, places in (*_decimal_columns(body, width, source.decimal), (None, [])):
+            if columns := _read_regular(content, start, end, width, places, separator, decimal):
+                rows = np.arange(len(columns[0])) + header.skip + 1
+                return build_table(header, columns, rows, separator=separator, decimal=decimal)
+    strict = not any(re.search(f'" +({re.escape(separator)}|$)', line) for line in lines)
+    records = _records(text_lines(content[start:end]), separator, strict)
+    return build_table(header, *_read_irregular(records, header.skip, width, separator), separator=separator)
 
 
 def text_lines(content: bytes) -> Iterator[str]:
@@ -104,35 +107,44 @@ def _fit_header(header: Header, body: list[list[str]]) -> tuple[Header, int]:
     return replace(header, names=names), len(names)
 
 
-def _decimal_columns(body: list[list[str]], width: int) -> list[int]:
-    """Columns of plain decimals, which can be parsed at once. The first stays text, to tell blank rows apart."""
-    columns = zip(*(row for row in body[:40] if len(row) == width), strict=True)
-    return [
-        place
-        for place, cells in enumerate(columns)
-        if place
-        and len(values := set(cells).difference(_NO_NUMBER)) > 12
-        and all(map(_PLAIN_NUMBER.fullmatch, values))
-        and any(map(_CLEAR_DECIMAL.fullmatch, values))
-    ]
-
-
-def _read_regular(content: bytes, start: int, separator: str, width: int, decimals: list[int]) -> list[Cells] | None:
-    """pyarrow's reader, which is fast but needs rows of one width, each on one line."""
+def _end_of_data(content: bytes, start: int, separator: str, width: int, notes: list[str]) -> int:
+    """Where the blank lines and remarks at the end begin. Those as wide as the table are left to `build_table`."""
     end = len(content)
-    while end > start and content[end - 1] in b" \r\n":
-        end -= 1
-    columns = read_fields(memoryview(content)[start:end], width, decimals, delimiter=separator)
-    if columns is None:
-        return _read_regular(content, start, separator, width, []) if decimals else None
-    if content.find(b'"', start) >= 0:  # an open quote would swallow the rows below it
-        breaks = content.count(b"\n", start, end) or content.count(b"\r", start, end)
-        if len(columns[0]) != breaks + 1:
-            return None
+    for line in reversed(content[max(start, end - _TAIL_BYTES) :].splitlines(keepends=True)[1:]):
+        if text := line.decode().strip(" \r\n\x1a"):
+            row = next(_records([text], separator))
+            if text.count('"') % 2 or len(row) >= width or not is_remark(row):
+                break
+            notes.append(f"skipped {text[:40]!r} below the table")
+        end -= len(line)
+    return end
+
+
+def _decimal_columns(body: list[list[str]], width: int, given: str | None) -> list[tuple[str, list[int]]]:
+    """The columns that clearly hold decimals, to be parsed at once. The first stays text, to tell blank rows apart."""
+    found: dict[str, list[int]] = {".": [], ",": []}
+    for place, cells in enumerate(zip(*(row for row in body[:40] if len(row) == width), strict=True)):
+        values = set(cells).difference(_NO_NUMBER)
+        plain = place and len(values) > 12 and all(map(_PLAIN_NUMBER.fullmatch, values))
+        if plain and (clear := next(filter(_CLEAR_DECIMAL.fullmatch, values), None)):
+            found["," if "," in clear else "."].append(place)
+    return [(mark, places) for mark, places in found.items() if places and given in (None, mark)]
+
+
+def _read_regular(
+    content: bytes, start: int, end: int, width: int, numeric: list[int], separator: str, decimal: str | None
+) -> list[Cells] | None:
+    """pyarrow's reader, which is fast but needs rows of one width, each on one line."""
+    columns = read_fields(memoryview(content)[start:end], width, numeric, decimal or ".", delimiter=separator)
+    if columns and content.find(b'"', start) >= 0:  # an open quote would swallow the rows below it
+        breaks = content.count(b"\n", start, end - 1) or content.count(b"\r", start, end - 1)
+        return columns if len(columns[0]) == breaks + 1 else None
     return columns
 
 
-def read_fields(content: memoryview, width: int, numeric: Sequence[int], **dialect: Any) -> list[Cells] | None:
+def read_fields(
+    content: memoryview, width: int, numeric: Sequence[int], decimal: str = ".", **dialect: Any
+) -> list[Cells] | None:
     """Text or floats, with null for an empty field. A blank line is a row too, so that rows keep their numbers."""
     types = {str(place): pa.string() for place in range(width)} | {str(place): pa.float64() for place in numeric}
     try:
@@ -140,7 +152,9 @@ def read_fields(content: memoryview, width: int, numeric: Sequence[int], **diale
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=list(types), block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(ignore_empty_lines=False, **dialect),
-            pyarrow.csv.ConvertOptions(column_types=types, null_values=_NO_NUMBER, check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=_NO_NUMBER, decimal_point=decimal, check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
@@ -152,38 +166,24 @@ def _empty_as_null(cells: Cells) -> Cells:
     return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
 
 
-def _read_irregular(
-    content: bytes, separator: str, header: Header, width: int, strict: bool
-) -> tuple[list[Cells], Ints]:
-    """Python's reader, which takes padding and remarks, and says which row is at fault."""
+def _read_irregular(records: Iterator[list[str]], skip: int, width: int, separator: str) -> tuple[list[Cells], Ints]:
+    """Python's reader, which takes any padding, and says which row is at fault."""
     numbers: list[int] = []
 
     def rows() -> Iterator[list[str]]:
-        lines = text_lines(content)
-        number = sum(1 for _ in islice(_records(lines, separator), header.skip))
-        remark = None
+        number = skip
         try:
-            for number, row in enumerate(_records(lines, separator, strict), header.skip + 1):
-                if not "".join(row).strip(" \t\xa0\x1a"):
+            for number, row in enumerate(records, skip + 1):
+                if not "".join(row).strip():
                     continue
-                fits = len(row) == width or (len(row) > width and not "".join(row[width:]).strip())
-                if not fits and is_remark(row):
-                    remark = remark or (number, row)
-                elif remark or not fits:
-                    raise _ragged(*(remark or (number, row)), width, separator)
-                else:
-                    numbers.append(number)
-                    yield row[:width]
+                if len(row) < width or "".join(row[width:]).strip():
+                    raise InputError(
+                        f"row {number} has {len(row)} fields where the table has {width}: {separator.join(row)[:60]!r}."
+                        f" Quote a value that holds {separator!r}, or if that is not the separator, give --separator"
+                    )
+                numbers.append(number)
+                yield row[:width]
         except csv.Error as error:
             raise InputError(f"row {number + 1} has a quotation mark that is not closed ({error})") from error
-        if remark:
-            header.notes.append(f"skipped the remarks from row {remark[0]} on")
 
     return text_columns(rows(), width), np.array(numbers, dtype=np.int64)
-
-
-def _ragged(number: int, row: list[str], width: int, separator: str) -> InputError:
-    return InputError(
-        f"row {number} has {len(row)} fields where the table has {width}: {separator.join(row)[:60]!r}. "
-        f"A value that holds {separator!r} needs quotes. If that is not the separator, give it with --separator"
-    )

@@ -41,7 +41,7 @@ def read_libsvm(content: bytes, source: DataSource, expected: Sequence[str]) -> 
     if last > MAX_FEATURES:
         raise InputError(f"the index {last:,} is past the limit of {MAX_FEATURES:,} features")
     starts = np.asarray(words.offsets) - np.append(0, np.cumsum(labelled))
-    matrix = sparse.csr_array((values, indices - first, starts), (len(rows), last + 1 - first))
+    matrix = sparse.csr_array((values, indices - first, starts.copy()), (len(rows), last + 1 - first))
     matrix.sum_duplicates()
     if matrix.nnz < len(values):
         raise InputError(f"line {rows[(np.diff(matrix.indptr) < np.diff(starts)).argmax()]} gives an index twice")
