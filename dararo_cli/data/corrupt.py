@@ -46,8 +46,7 @@ class Corruption:
         kind, _, rate = str(text).strip().lower().rpartition(":")
         if rate == "none":
             return cls()
-        fraction = parse_number(rate.removesuffix("%")) / (100 if rate.endswith("%") else 1)
-        return cls(kind.strip() or "uniform", fraction)  # type: ignore[arg-type]
+        return cls(kind.strip() or "uniform", parse_number(rate))  # type: ignore[arg-type]
 
     def __str__(self) -> str:
         if not self.share:
