@@ -3,12 +3,12 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from dararo_cli.trial.job import Job
     from dararo_cli.trial.model import Model
     from dararo_cli.trial.task import Fitted
+
+Value = TypeVar("Value")
 
 DEFAULT_OUT = Path("model.json")
 
@@ -49,6 +51,7 @@ def fit(
     """Train a certified classifier, explain it, and save it."""
     from dararo_cli.attack import Attack
     from dararo_cli.cli.fit_summary import cautions, show_summary
+    from dararo_cli.norms import parse_number
     from dararo_cli.selection.assessment import Costs
     from dararo_cli.store.model_file import save_model
     from dararo_cli.trial.job import Job, Overrides, auxiliary_of, starting_spec
@@ -58,18 +61,17 @@ def fit(
         source=reading.source(spec.data[0], **asdict(columns)),
         method=method,
         settings=settings.given(),
-        attack=None if attack is None else Attack.parse(attack),
+        attack=_read(Attack.parse, attack),
         auxiliary=None if aux is None else auxiliary_of(aux, asdict(reading) | {"sheet": None}),
         scale=scale and scale.lower(),
         weights=weights,
-        test=_share(decisions.test),
+        test=_read(parse_number, decisions.test),
         group=decisions.group,
         time=decisions.time,
         folds=decisions.folds,
         seed=decisions.seed,
     )
-    costs = None if decisions.costs is None else Costs.parse(decisions.costs)
-    job = Job.plan(spec, folder, flags, _share(decisions.threshold), costs)
+    job = Job.plan(spec, folder, flags, _read(parse_number, decisions.threshold), _read(Costs.parse, decisions.costs))
     _check_extras(job, extras)
     path = out or _default_out()
     check_outputs([path, *asdict(extras).values()], [Path(data), *job.files])
@@ -116,10 +118,8 @@ def _write_extras(model: "Model", fitted: "Fitted", extras: Extras) -> None:
         note(f"Wrote the worst case to {extras.worst_case}: {len(rows):,} rows, weighted by {rows.columns[-1]!r}.")
 
 
-def _share(text: str | None) -> float | None:
-    from dararo_cli.norms import parse_number
-
-    return None if text is None else parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+def _read(parse: Callable[[str], Value], text: str | None) -> Value | None:
+    return None if text is None else parse(text)
 
 
 def _check_extras(job: "Job", extras: Extras) -> None:

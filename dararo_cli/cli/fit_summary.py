@@ -58,6 +58,8 @@ def cautions(model: Model) -> Iterator[str]:
     if report["cross_validation"] and count < FEW_ROWS:
         folds = report["cross_validation"]["folds"]
         yield f"the class {label!r} has only {count} rows for the {folds} folds, so the choices and figures are rough."
+    if report.get("unsolved"):
+        yield f"the solver missed its tolerance in a fold for {report['unsolved']} candidates, which were passed over."
     if report.get("balls_meet") is False:
         yield f"the two balls do not meet (W = {report['distance']:.4g}), so the objective guarantees nothing."
 

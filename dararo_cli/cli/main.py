@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -23,9 +24,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run one command. Exit with 0 for success, 2 for bad input and 1 for any other failure."""
     if arguments is None:
         arguments = sys.argv[1:]
-        # Imports make many objects that never die, and a fifth of a short command's time went on tracing them.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+        _prepare_process()
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")  # or the transport library imports torch
     try:
         _app([name for name in arguments[:1] if name in COMMANDS] or list(COMMANDS))(arguments, prog_name="dararo")
@@ -34,6 +33,14 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         fail(str(error) or "out of memory")
         sys.exit(2 if isinstance(error, BAD_INPUT) else 1)
+
+
+def _prepare_process() -> None:
+    # Imports make many objects that never die. Tracing them would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names need not fit the locale's encoding
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _app(names: list[str]) -> typer.Typer:

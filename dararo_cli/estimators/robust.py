@@ -1,7 +1,8 @@
 """Robust logistic regression with given hyperparameters."""
 
 import math
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from dararo_cli.arrays import Matrix
 from dararo_cli.errors import InputError
 from dararo_cli.estimators.base import RobustClassifier
-from dararo_cli.robust.problem import Problem
+from dararo_cli.robust.problem import Problem, Relaxation
 from dararo_cli.robust.solve import solve
 from dararo_cli.selection.candidate import Candidate, Problems
 from dararo_cli.selection.settings import Settings
@@ -95,8 +96,9 @@ class RobustLogisticRegression(RobustClassifier):
             raise InputError("each hyperparameter takes one value. RobustLogisticRegressionCV takes lists")
         two_balls = aux is not None and self.aux_weight is None and self.aux_epsilon != math.inf
         given |= {"metric": self.metric_norm, "class_weight": self._positive_weight()}
-        given |= {"relaxation": self.relaxation} if two_balls else {"aux_epsilon": None}
+        given |= {} if two_balls else {"aux_epsilon": None}
         settings = Settings.of("dro-aro-aux" if two_balls else "dro-aro-mix", given)
+        settings = replace(settings, relaxation=cast(Relaxation, self.relaxation))
         if not (settings.epsilon and settings.kappa):
             raise InputError("epsilon and kappa need values. RobustLogisticRegressionCV chooses them")
         problems = Problems(rows, aux, self._attack(), settings)

@@ -1,5 +1,6 @@
 """Cross-validation of a robust method: the one search behind the command, the sweeps and the estimator."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -7,6 +8,7 @@ from itertools import chain, groupby
 import numpy as np
 
 from dararo_cli.attack import Attack
+from dararo_cli.errors import SolverError
 from dararo_cli.linear import LinearModel
 from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.solution import Solution
@@ -59,7 +61,10 @@ def _compare(
     grid: list[Candidate], folds: Iterator[Fold], attack: Attack, settings: Settings
 ) -> tuple[list[Candidate], Validation]:
     def run(entrants: list[Candidate], on: Iterable[Fold]) -> Validation:
-        found = validate(on, lambda fold: _fit_all(entrants, fold, attack, settings), attack)
+        failures: list[SolverError] = []
+        found = validate(on, lambda fold: _fit_all(entrants, fold, attack, settings, failures), attack)
+        if found.unsolved.all():
+            raise failures[0]
         return replace(found, score=settings.score, loss=settings.loss, class_weight=settings.class_weight)
 
     first = next(folds)
@@ -68,11 +73,21 @@ def _compare(
     return grid, run(grid, chain([first], folds))
 
 
-def _fit_all(grid: Sequence[Candidate], fold: Fold, attack: Attack, settings: Settings) -> Iterator[LinearModel]:
+def _fit_all(
+    grid: Sequence[Candidate], fold: Fold, attack: Attack, settings: Settings, failures: list[SolverError]
+) -> Iterator[LinearModel]:
+    """A candidate that the solver cannot certify gets scores of NaN, so that it drops out and the others go on."""
     problems = Problems(fold.train, fold.aux, attack, settings)
     for _, run in groupby(grid, lambda candidate: (candidate.aux_weight, candidate.two_balls)):
-        posed = [_meeting(problems, candidate) for candidate in run]
-        yield from (solution.model for solution in solve_path(posed, settings.solver, settings.tol))
+        waiting = deque(_meeting(problems, candidate) for candidate in run)
+        while waiting:
+            try:
+                for solution in solve_path(list(waiting), settings.solver, settings.tol):
+                    waiting.popleft()
+                    yield solution.model
+            except SolverError as error:
+                failures.append(error)
+                yield LinearModel(np.full(waiting.popleft().features, np.nan), np.nan)
 
 
 def _shortfall(problems: Problems, candidate: Candidate) -> float:

@@ -40,6 +40,11 @@ class Validation:
     def folds(self) -> list[Bools]:
         return [self.fold == number for number in range(self.reaches.shape[1])]
 
+    @cached_property
+    def unsolved(self) -> Bools:
+        """The models that are missing from some fold, and so can never be the best."""
+        return np.isnan(self.scores).any(axis=1)
+
     def only(self, model: int) -> "Validation":
         return replace(self, scores=self.scores[[model]], reaches=self.reaches[[model]])
 
@@ -80,6 +85,7 @@ class Validation:
                     error = metrics.mean(metrics.wrong(scores, y, reach), weights)
                     criterion = error + LOSS_WEIGHT * loss if score == "auto" else error
                 figures[:, model, number] = criterion, loss
+        figures[:, self.unsolved] = np.nan
         return figures
 
 

@@ -100,8 +100,9 @@ class Job:
             "settings": {},
             "attacks": [flags.attack or entry.attack or _only(spec.attacks, spec.attacks, "attacks", "give --attack")],
             "split": spec.split.model_copy(update=split),
-            **{key: getattr(flags, key) for key in ("auxiliary", "weights", "seed") if getattr(flags, key) is not None},
         }
+        shared = {key: getattr(flags, key) for key in ("auxiliary", "scale", "weights", "seed")}
+        changes |= {key: value for key, value in shared.items() if value is not None}
         [(_, setup)] = Resolver(folder).setups(spec.model_copy(update=changes), {})
         assert isinstance(setup, Setup)
         if flags.auxiliary and not setup.method.uses_aux:
@@ -171,8 +172,8 @@ def _entry(spec: Spec, flags: Overrides, deciding: bool) -> MethodEntry:
     has_aux = auxiliary.given or entry.auxiliary or flags.source.entry == "artificial"
     if name in RECIPES and RECIPES[name].aux and not has_aux:
         raise InputError(f"{name} needs auxiliary rows: give --aux FILE or --aux copula")
-    fields = {key: getattr(entry, key) for key in ("method", "attack", "auxiliary", "scale", "folds")}
-    fields |= {key: getattr(flags, key) for key in ("attack", "auxiliary", "scale", "folds") if getattr(flags, key)}
+    fields = {key: getattr(entry, key) for key in ("method", "attack", "auxiliary", "folds")}
+    fields |= {key: getattr(flags, key) for key in ("attack", "auxiliary", "folds") if getattr(flags, key)}
     grid = {key: values for key, values in entry.grid.items() if key not in flags.settings}
     settings = {key: value for key, value in settings.items() if key not in grid}
     params = settings | (entry.model_extra or {}) | entry.params | flags.settings

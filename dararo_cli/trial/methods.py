@@ -85,4 +85,5 @@ class RobustMethod:
                 "balls_meet": solution.balls_meet,
             }
         details |= {"candidates": len(choice.grid), "finalists": len(choice.finalists)}
+        details["unsolved"] = int(choice.validation.unsolved.sum()) if choice.validation else 0
         return {name: as_json(value) for name, value in details.items()}
