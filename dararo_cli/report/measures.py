@@ -51,7 +51,7 @@ MEASURES = {
         Measure("objective", "Objective, the bound on the loss", 0, False, ".3f"),
         Measure("covered", "Trials whose bound covers the test loss", 0, True, ".0f"),
         Measure("gap", "Certified gap", 0, False, ".1e"),
-        Measure("seconds", "Training time (s)"),
+        Measure("seconds", "Training time (s)", 0, False, ".3f"),
     ]
 }
 HYPERPARAMETERS = ("epsilon", "kappa", "aux_weight", "aux_epsilon")

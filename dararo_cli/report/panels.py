@@ -42,8 +42,7 @@ def panelled(
     panels = _panels(grid, key)
     if len(panels) > MAX_PANELS:
         notes = [*notes, f"Only the first {MAX_PANELS} of {len(panels)} panels are drawn."]
-    shows_radius = (grid.frame["attack"] != "none").any() or any("epsilon" in text for text in [name, *grid.stubs])
-    caption = " ".join(notes + (unit_note(grid) if shows_radius else []))
+    caption = " ".join(notes + unit_note(grid))
     figures = []
     for start in range(0, min(len(panels), MAX_PANELS), PANELS_A_FIGURE):
         stem = re.sub(r"[^A-Za-z0-9]+", "-", f"{name} by {key}") + (f"-{start // PANELS_A_FIGURE + 1}" if start else "")

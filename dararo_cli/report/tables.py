@@ -47,11 +47,17 @@ def differences_table(grid: Grid, summary: Summary, baseline: str | None) -> Tab
 
 
 def unit_note(grid: Grid) -> list[str]:
-    """Say what a radius of 1 means, for each data set if they differ."""
-    units = grid.frame.assign(unit=grid.recorded("unit")).dropna(subset="unit").groupby("unit", sort=False)["dataset"]
-    if units.ngroups == 1:
-        return [f"Unit of the radii: {unit}." for unit, _ in units]
-    return [f"Unit of the radii for {', '.join(names.unique())}: {unit}." for unit, names in units]
+    """Say what a radius of 1 means. If that differs, say it for each value of the key that decides it."""
+    if "epsilon" not in grid.frame and (grid.frame["attack"] == "none").all():
+        return []
+    keys = [*grid.stubs, grid.across]
+    units = grid.frame[keys].assign(unit=grid.recorded("unit")).dropna(subset="unit")
+    if units["unit"].nunique() < 2:
+        return [f"Unit of the radii: {unit}." for unit in units["unit"].unique()]
+    deciding = next(([key] for key in keys if units.groupby(key)["unit"].nunique().max() == 1), keys)
+    units = units.drop_duplicates(deciding)
+    names = units[deciding].map(label_text).agg(" ".join, axis=1).groupby(units["unit"], sort=False)
+    return [f"Unit of the radii for {' '.join(deciding)} {', '.join(some)}: {unit}." for unit, some in names]
 
 
 def _table(grid: Grid, title: str, cells: list[list[Cell]], notes: list[str], footer: list[Cell]) -> Table:

@@ -22,7 +22,7 @@ from dararo_cli.trial.setup import Setup, Study
 from dararo_cli.trial.spec import ARTIFICIAL_KEYS
 
 # The methods of one table row must agree on these.
-_CONDITIONS = ("data", "checksums", "split", "reserved", "corrupt", "weights", "seed")
+_CONDITIONS = ("data", "checksums", "split", "reserved", "corrupt", "weights", "scale", "seed")
 
 
 @dataclass(frozen=True)

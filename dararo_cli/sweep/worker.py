@@ -74,8 +74,8 @@ class Worker:
             return job.failure(f"its worker process {cause}" + (", perhaps for lack of memory" if code == -9 else ""))
         finally:
             clock.cancel()
-            if overran.is_set():
-                process.wait()
+            if clock.is_alive():
+                clock.join()  # it may be firing, and must not hit the next job
 
     def close(self) -> None:
         self.closed = True

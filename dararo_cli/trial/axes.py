@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 from dararo_cli.errors import InputError, unknown_name
+from dararo_cli.trial.evaluate import METRICS
 from dararo_cli.trial.spec import LONG_FORMS, BadKey, Spec, as_list
 from dararo_cli.trial.yaml_text import guess_types
 
@@ -16,7 +17,10 @@ _LISTS = ("data", "attacks", "test_attacks", "methods")
 _FIXED = ("name", "description", "repeats", "axes", "report", "time_limit", "study")
 _SHOWN_ALREADY = ("data", "methods", "attacks", "attacks.norm", "attacks.alpha", "test_attacks")
 # The columns that every table of results has.
-_TAKEN = ("dataset", "attack", "trained_for", "method", "repeat", "status", "id", "unit", "error", "loss", "seconds")
+_TAKEN = (
+    *("dataset", "attack", "trained_for", "method", "repeat", "id", "status", "message", "details", "run", "seconds"),
+    *("unit", "overlap", "blocks", "exact", "loss", "covered", "clean_error", "objective", "gap", *METRICS),
+)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def read_experiment(path: Path, overrides: Sequence[str] = (), default_method: b
             raise InputError(f"{path}: {error}") from None
     if not isinstance(document.value, dict):
         raise InputError(f"{path}: a spec is lines of `key: value`. `dararo init` writes one to start from")
-    raw = {"name": path.stem} | document.value
+    raw = document.value | {"name": document.value.get("name") or path.stem}
     origins: dict[str, str] = {}
     for override in overrides:
         key, raw = _overridden(raw, override)

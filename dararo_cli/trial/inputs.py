@@ -19,6 +19,7 @@ from dararo_cli.trial.splits import Division, divide, draw_rows
 from dararo_cli.trial.train import Auxiliary
 
 SYNTHETIC_PER_REAL_ROW = 3
+FEWEST_FOR_A_COPULA = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +104,10 @@ def _auxiliary(
     if not len(rest):
         count = wanted.rows or SYNTHETIC_PER_REAL_ROW * len(division.train)
         return lambda: partial(generator, count=wanted.rows), count
-    if not np.ptp(data.labels[rest]):
+    if len(rest) < FEWEST_FOR_A_COPULA or not np.ptp(data.labels[rest]):
         raise InputError(
-            f"the {len(rest)} rows left over to fit the copula hold one class. Leave more, or leave out split.train"
+            f"{len(rest)} rows are left over to fit the copula, which needs {FEWEST_FOR_A_COPULA}, of two classes. "
+            "Leave more, or leave out split.train so that it learns from the training rows"
         )
     count = wanted.rows or len(rest)
     return lambda: generator(data.take(rest), count=count), count

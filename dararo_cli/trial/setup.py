@@ -1,5 +1,6 @@
 """One cell of an experiment, with every setting resolved."""
 
+import re
 from dataclasses import dataclass, replace
 from importlib import import_module
 from inspect import signature
@@ -77,9 +78,9 @@ class Resolver:
                 row = {"dataset": given.title, "attack": str(attack)}
                 row |= {"trained_for": str(attack)} if spec.test_attacks else {}
                 for place, entry in enumerate(spec.methods):
-                    name = entry.name or entry.method.replace(":", ".").rpartition(".")[2]
-                    name = name if entry.name or _is_import_path(entry) else _built_in(entry)
-                    labelled.append((row | axes | {"method": name}, _setup(spec, given, attack, methods, place)))
+                    setup = _setup(spec, given, attack, methods, place)
+                    name = entry.name or re.split("[:.]", setup.method_name)[-1]
+                    labelled.append((row | axes | {"method": name}, setup))
         return labelled
 
     def _method(self, spec: Spec, place: int) -> Method:
@@ -129,6 +130,8 @@ def _setup(spec: Spec, source: DataSource, attack: Attack, methods: list[Method]
     auxiliary = entry.auxiliary or shared
     if auxiliary.column and (auxiliary.column, auxiliary.value) != reserved:
         raise BadKey("rows picked by a column leave every method's data, so pick them at the top", "methods", place)
+    if auxiliary.path and replace(auxiliary.path, name=source.name) == source:
+        raise BadKey("it is the data set itself, so the test rows would be trained on", "auxiliary")
     if method.needs_aux and not auxiliary.given:
         raise BadKey(f"{entry.method} needs auxiliary rows: add `auxiliary: copula`, or name a file", "methods", place)
 
@@ -148,7 +151,7 @@ def _setup(spec: Spec, source: DataSource, attack: Attack, methods: list[Method]
         attack=_usual(entry.attack or attack),
         tests=tuple(dict.fromkeys(map(_usual, spec.test_attacks or [attack]))),
         auxiliary=auxiliary if method.uses_aux else Auxiliary(),
-        scale=entry.scale or spec.scale,
+        scale=spec.scale,
         folds=entry.folds or spec.folds,
     )
 

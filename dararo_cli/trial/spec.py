@@ -46,11 +46,6 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _number(value: Any) -> float:
-    text = str(value).strip()
-    return parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-
-
 def _whole(value: Any) -> Any:
     if isinstance(value, str) and not value.isdecimal():
         if not (number := parse_number(value)).is_integer():
@@ -60,7 +55,7 @@ def _whole(value: Any) -> Any:
 
 
 def _size(value: Any) -> int | float:
-    number = _number(value)
+    number = parse_number(value)
     if 0 < number < 1:
         return number
     if number > 1 and number.is_integer() and "%" not in str(value):
@@ -124,7 +119,7 @@ def _source_fields(value: Any) -> Any:
     location = given.pop("path", None) or given.get("location") or given.get("name")
     if location is None:
         raise InputError("it needs a `path`: a file, a catalogue name, openml:ID or uci:ID")
-    numbers = {key: _number(given[key]) for key in ARTIFICIAL_KEYS if key in given}
+    numbers = {key: parse_number(given[key]) for key in ARTIFICIAL_KEYS if key in given}
     if numbers and str(location).lower() != "artificial":
         raise BadKey(
             "only the data set `artificial` has it. `split` chooses how many rows are used", next(iter(numbers))
@@ -153,7 +148,7 @@ def _corruption_fields(value: Any) -> Any:
         return given
     if "share" not in given:
         raise InputError("it needs the `share` of the training rows to corrupt")
-    numbers = {key: _number(given[key]) for key in given.keys() & {"share", "push"}}
+    numbers = {key: parse_number(given[key]) for key in given.keys() & {"share", "push"}}
     return given | numbers | {"kind": str(given.get("kind", "uniform")).lower()}
 
 
@@ -179,9 +174,9 @@ class Split(Section):
     """How the rows are divided. Rows left over only fit the generator of auxiliary rows."""
 
     test: Size | None = None
-    """A share or a number of rows. By default the data set's own test rows, else 0.3."""
+    """A share or a count. By default the data set's own test rows, or what a `train` share leaves, or 0.3."""
     train: Size | None = None
-    """A share or a number of rows. By default all the others."""
+    """A share or a count. By default all the others."""
     time: str | None = None
     """A column of dates or numbers. The latest rows are the test rows, and folds look only backwards."""
     group: str | None = None
@@ -238,7 +233,6 @@ class MethodEntry(Section):
     attack: AnyAttack | None = None
     """Train it for this attack, whatever the row is tested under."""
     auxiliary: AnyAuxiliary | None = None
-    scale: Scale | None = None
     folds: Annotated[Whole, Field(ge=2)] | None = None
     grid: dict[str, Annotated[Several[Any], Field(min_length=1)]] = {}
     """Values to cross-validate, for each setting."""
@@ -294,7 +288,7 @@ class Spec(Section):
     """Keys to vary, such as split.train: [50, 100]."""
     repeats: Annotated[Whole, Field(ge=1)] = 1
     seed: Whole = 0
-    time_limit: Annotated[float, BeforeValidator(_number), Field(gt=0, le=1e9)] | None = None
+    time_limit: Annotated[float, BeforeValidator(parse_number), Field(gt=0, le=1e9)] | None = None
     """Seconds after which a trial is stopped and counts as failed."""
     report: View = View()
     study: str | None = None

@@ -30,7 +30,7 @@ class Division:
 
 def divide(data: Dataset, split: Split, usable: Ints, seed: int, test_file: Dataset | None = None) -> Division:
     """With the same seed, a larger `train` keeps the test rows, and adds to the training rows of a smaller one."""
-    share_of = len(usable)
+    share_of, train_size = len(usable), split.train
     own_test = data.is_test is not None and not (isinstance(split.test, float) or split.time or split.group)
     if test_file is not None:
         test = draw_rows(test_file, np.arange(len(test_file)), split.test, 0, "test")
@@ -42,12 +42,15 @@ def divide(data: Dataset, split: Split, usable: Ints, seed: int, test_file: Data
         share_of = len(order)
     else:
         order, units = _in_order(data, usable, split, seed)
-        cut = _cut(units, _count(split.test or DEFAULT_TEST_SHARE, share_of, len(order) - 2, "test"))
+        test_size = split.test or (1 - train_size if isinstance(train_size, float) else DEFAULT_TEST_SHARE)
+        if isinstance(train_size, float) and math.isclose(test_size + train_size, 1):
+            train_size = None  # rounding must leave no rows over
+        cut = _cut(units, _count(test_size, share_of, len(order) - 2, "test"))
         test, order, units = np.sort(order[:cut]), order[cut:], units[cut:]
         if not len(order):
             raise InputError(f"the column {split.time or split.group!r} needs at least two different values")
-    slack = len(order) if split.time or split.group else 0  # whole units may have left fewer rows than the share
-    cut = _cut(units, min(_count(split.train, share_of, len(order) + slack, "train"), len(order)))
+    # Whole groups or moments in the test rows can leave a little less than `train` asks for.
+    cut = _cut(units, _count(train_size, share_of, share_of if split.time or split.group else len(order), "train"))
     fixed = test_file is not None or own_test or split.time is not None
     return Division(np.sort(order[:cut]), test, np.sort(order[cut:]), fixed)
 

@@ -72,14 +72,26 @@ def parse_yaml(text: bytes | str) -> Document:
         if root := yaml.compose(text, yaml.SafeLoader):
             document.value = document.build(root, ())
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = ". Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
-        raise InputError(f"{line}not valid YAML: {error.context or 'here'}, {error.problem}{hint}") from None
+        raise InputError(_describe(error)) from None
     except yaml.YAMLError as error:
         raise InputError(f"not UTF-8 text ({str(error).splitlines()[0]}). Save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"it is nested more than {MAX_DEPTH} deep") from None
     return document
+
+
+def _describe(error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark
+    assert mark is not None
+    so_far = (mark.buffer or "")[: mark.pointer + 1]
+    causes = {
+        "Indent with spaces, not tabs": so_far.endswith("\t"),
+        "Remove the ``` lines around the spec": so_far.endswith("`"),
+        "It has a no-break space, as text copied from a web page may: type a plain one": "\xa0" in so_far,
+        "A backslash between double quotes is an escape: use single quotes": "escape" in str(error.problem),
+    }
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    return ". ".join([f"line {mark.line + 1}: not valid YAML: {problem}", *filter(causes.get, causes)])
 
 
 def guess_types(value: Any) -> Any:

@@ -89,6 +89,13 @@ def test_random_splits_are_disjoint_stratified_nested_and_blind_to_the_method(se
     assert list(deal(*setup_of("split.test=0.25"), repeat + 1).test.rows) != list(small.test.rows)
 
 
+@pytest.mark.parametrize("split", ["{train: 0.8}", "{train: 0.7, test: 0.3, group: site}", "{train: 0.61, time: day}"])
+def test_shares_that_add_up_leave_no_row_over(setup_of, split):
+    for repeat in range(4):
+        dealt = deal(*setup_of("data=rows.csv", f"split={split}"), repeat)
+        assert len(dealt.train) + len(dealt.test) == 400
+
+
 def test_a_split_by_time_and_its_folds_never_see_the_future(setup_of, table):
     dealt = deal(*setup_of("data={path: rows.csv, ignore: site}", "split={time: day, test: 0.25, train: 0.5}"), 0)
     days = pd.to_datetime(table["day"], format="%d %b %Y")
