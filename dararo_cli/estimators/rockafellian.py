@@ -151,5 +151,5 @@ class RockafellianClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def _strengths(self) -> list[float]:
         Cs = np.ravel(self.Cs).astype(float).tolist()
         if not Cs or not all(0 < C < math.inf for C in Cs):
-            raise InputError(f"C must be finite and above 0, not {self.Cs}")
+            raise InputError(f"C must be finite and above 0, not {Cs}")
         return sorted(Cs)

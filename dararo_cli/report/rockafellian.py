@@ -24,7 +24,7 @@ def reweighting(results: Results) -> list[Table | Figure]:
         sections.append(_epoch_table(curves))
         rows = curves.groupby([key for key in curves.index.names if key != "method"], sort=False)
         for number, (_, row) in enumerate(list(rows)[:MOST_CELLS], 1):
-            title = f"Accuracy by epoch: {_describe(row.index.droplevel('method'))}"
+            title = f"Accuracy by epoch: {_describe(row)}"
             sections.append(Figure(f"accuracy-by-epoch-{number}", title, partial(_draw_curves, row)))
     if len(shifts):
         sections.append(_shift_table(shifts))
@@ -51,8 +51,8 @@ def _cells(details: pd.Series) -> Iterator[tuple[list[Cell], list[Any]]]:
         yield [Cell(label_text(label)) for label in labels], repeats.tolist()
 
 
-def _describe(index: pd.Index) -> str:
-    first = index.to_frame().iloc[0]
+def _describe(row: pd.Series) -> str:
+    first = row.index.to_frame().iloc[0].drop("method")
     return ", ".join(
         label_text(label) if key == "dataset" else f"{key} {label_text(label)}" for key, label in first.items()
     )

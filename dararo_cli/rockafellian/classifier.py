@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dararo_cli.arrays import Floats
-from dararo_cli.errors import InputError
+from dararo_cli.errors import InputError, SolverError
 from dararo_cli.linear import LinearModel
 from dararo_cli.losses import LOSSES
 from dararo_cli.rockafellian.general import Relaxed, check_prices, quadratic_cost
@@ -16,7 +16,7 @@ from dararo_cli.rockafellian.penalties import find_penalty
 from dararo_cli.rockafellian.weights import probabilities
 
 _MAX_ROUNDS = 200
-_FLAT = 1e-5
+_FLAT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def relax_classifier(
         if before - value < 1e-9:
             break
     model = LinearModel(learner.point[:-1], float(learner.point[-1]))
-    proved = theta == support_price == math.inf and learner.steepness < _FLAT
+    proved = theta == support_price == math.inf
     moves = np.outer(signs * learner.pushes, model.coef) if support_price < math.inf else None
     return Relaxed(model, value, "global" if proved else "local", done.weights, moves, learner.excess)
 
@@ -105,19 +105,28 @@ class _Learner:
     def __post_init__(self) -> None:
         self.point = np.zeros(self.X.shape[1] + 1)
         self.excess: Floats | None = None
+        self._unit = np.r_[1 / np.sqrt((self.X**2).mean(axis=0) + self.ridge), 1]
 
     def train(self, weights: Floats) -> None:
         from scipy.optimize import minimize
 
-        options = {"ftol": 0, "gtol": _FLAT / 100, "maxcor": 30}
-        self.point = minimize(self._objective, self.point, (weights,), "L-BFGS-B", jac=True, options=options).x
-        self.value, slope = self._objective(self.point, weights)
-        self.steepness = np.abs(slope).max()
+        def scaled(z: Floats, price: float) -> tuple[float, Floats]:
+            value, slope = self._objective(z * self._unit, weights, price)
+            return value, slope * self._unit
+
+        # A steep penalty defeats the line search from afar, so the first solve raises its price in steps.
+        stages = math.ceil(math.log10(self.constraint_price)) if self.constraint and not self.point.any() else 0
+        z, options = self.point / self._unit, {"ftol": 0, "gtol": _FLAT / 1000, "maxcor": 30, "maxls": 100}
+        for stage in range(max(stages, 0), -1, -1):
+            z = minimize(scaled, z, (self.constraint_price / 10**stage,), "L-BFGS-B", jac=True, options=options).x
+        self.point, (self.value, slope) = z * self._unit, scaled(z, self.constraint_price)
+        if not np.abs(slope).max() < _FLAT:
+            raise SolverError("the classifier did not converge. Scale the columns, or lower constraint_price")
 
     def losses(self) -> Floats:
         return self._losses
 
-    def _objective(self, point: Floats, q: Floats) -> tuple[float, Floats]:
+    def _objective(self, point: Floats, q: Floats, price: float) -> tuple[float, Floats]:
         """The value and its gradient, with each row's best move, sign·push·coef, minimised out."""
         coef, size = point[:-1], point[:-1] @ point[:-1]
         scores = self.X @ coef + point[-1]
@@ -131,8 +140,8 @@ class _Learner:
         if self.constraint:
             overshoots, constraint_slopes = self.constraint.overshoots(scores, self.signs, self.p)
             self.excess = np.maximum(overshoots, 0)
-            value += quadratic_cost(self.excess, self.constraint_price)
-            by_score += self.constraint_price * self.excess @ constraint_slopes
+            value += quadratic_cost(self.excess, price)
+            by_score += price * self.excess @ constraint_slopes
         return value, np.r_[by_score @ self.X + (self.ridge - q * slopes @ self.pushes) * coef, by_score.sum()]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -98,7 +98,7 @@ def relax(
         best = _with_moves(at, feasible, np.full(points.shape, support.reach), tol, seed)
     else:
         found = feasible.search(lambda x: at(x).value, tol, seed)
-        best = Relaxed(**vars(at(found.x)) | {"scope": "global" if found.gap <= tol else "local"})
+        best = replace(at(found.x), scope="global" if found.gap <= tol else "local")
     if best.value == math.inf:
         raise InputError("no decision with a finite cost was found in the feasible set")
     return best

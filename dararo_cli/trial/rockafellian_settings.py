@@ -67,7 +67,8 @@ def resolve(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
 def plan_of(settings: Mapping[str, Any]) -> Reweighting:
     """Without reweighting, the price of moving weight is infinite."""
     chosen = {field.name: settings[field.name] for field in fields(Reweighting) if field.name in settings}
-    return Reweighting(**chosen | {"theta": float(settings.get("theta", math.inf))})
+    chosen["theta"] = float(settings.get("theta", math.inf))
+    return Reweighting(**chosen)
 
 
 def robust_settings(settings: Mapping[str, Any]) -> Settings:

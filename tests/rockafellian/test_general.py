@@ -4,6 +4,8 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import StandardScaler
 
 from dararo_cli.errors import InputError
 from dararo_cli.rockafellian import Box, Constraints, Fair, Finite, NeymanPearson, Support, relax, relax_classifier
@@ -119,6 +121,16 @@ def test_constrained_classifiers_match_the_cone_model(kind):
     assert found.scope == "global" and found.excess.max() > 0
     assert found.value == pytest.approx(optimum, abs=1e-6)
     assert found.x.coef == pytest.approx(coef.value, abs=1e-2)
+
+
+@pytest.mark.parametrize("scale", [StandardScaler().fit_transform, np.asarray])
+def test_a_steep_constraint_on_a_real_table_ends_at_its_limit(scale):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, sensitive = scale(X), X[:, 1] > 19
+    fair = relax_classifier(X, y, constraint=Fair(sensitive, 0.05)).x
+    assert abs(np.cov(sensitive, fair.scores(X), bias=True)[0, 1]) == pytest.approx(0.05, abs=1e-3)
+    careful = relax_classifier(X, y, constraint=NeymanPearson(0.05)).x
+    assert np.logaddexp2(0, careful.scores(X[y == 0]) / math.log(2)).mean() == pytest.approx(0.05, abs=1e-3)
 
 
 def test_a_classifier_with_moved_support_matches_a_search_over_every_move():
