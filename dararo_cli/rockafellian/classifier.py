@@ -79,7 +79,8 @@ def relax_classifier(
     signs = np.where(labels == classes[1], 1.0, -1.0)
     given = prior * (signs > 0) / (prior @ (signs > 0)) if isinstance(constraint, NeymanPearson) else prior
     learner = _Learner(rows, signs, prior, constraint, constraint_price, support_price, ridge)
-    plan = Reweighting(theta, mu=1, rounds=_MAX_ROUNDS if theta < math.inf else 1, penalty=penalty, freed="least")
+    per_row = theta / np.count_nonzero(given) if penalty == "quadratic" else theta
+    plan = Reweighting(per_row, mu=1, rounds=_MAX_ROUNDS if theta < math.inf else 1, penalty=penalty, freed="least")
     value = math.inf
     for done in alternate(learner, given, np.zeros(len(signs), np.int64), plan):
         moved = theta * find_penalty(penalty).distance(done.weights, given) if done.number > 1 else 0.0

@@ -28,6 +28,7 @@ class Learner(Protocol):
 class Reweighting:
     """Train `rounds` times. In between, move the weights a share `mu` of the way to those that `reweight` gives.
 
+    theta: as in `reweight`, but times the number of rows for the quadratic penalty, which alone depends on it.
     freed: where weight taken from a row goes. With `least`, the paper's rule, `reweight` decides alone, and the l1
         penalty gives it all to the row of least loss. `kept` spreads it over the rows that keep theirs. `class` does
         that inside each class, so that no class can be weighted away.
@@ -56,7 +57,8 @@ class Reweighting:
         for pool in np.unique(pools[pools >= 0]):
             rows = np.flatnonzero(pools == pool)
             total = given[rows].sum()
-            q = reweight(losses[rows], given[rows] / total, self.theta, self.penalty)
+            theta = self.theta * len(rows) if self.penalty == "quadratic" else self.theta
+            q = reweight(losses[rows], given[rows] / total, theta, self.penalty)
             if self.freed != "least" and self.penalty in ("l1", "variational"):
                 q = given[rows] * (q > 0)
             weights[rows] = q * (total / q.sum())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dararo_cli.arrays import Ints
 from dararo_cli.errors import InputError, import_extra
 from dararo_cli.linear import LinearModel
 from dararo_cli.neural.perceptron import Perceptron
@@ -88,9 +89,9 @@ class ReweightingMethod:
         else:
             estimator, details = _robust_estimator(self.settings, task)
             cleaner.set_params(estimator=estimator)
-        if plan.rounds > 1 or len(self.settings.get("c", ())) > 1:
-            held_out = (fold.positions for fold in task.folds())
-            cleaner.set_params(cv=[(np.delete(np.arange(len(rows)), outside), outside) for outside in held_out])
+        must_choose = len(self.settings.get("c", ())) > 1
+        if plan.rounds > 1 or must_choose:
+            cleaner.set_params(cv=_splits(task, must_choose))
         model = cleaner.fit(rows.X, rows.y, rows.weights).estimator_
         if self.own:
             from dararo_cli.trial.user_method import adapt
@@ -105,6 +106,16 @@ class ReweightingMethod:
         fitted.details.update(details)
         shifts = [shift_counts(weights, task) for weights in cleaner.history_[1:]]
         return with_rows(fitted, task, cleaner.weights_, cleaner.suspicion_, cleaner.suggested_, shifts)
+
+
+def _splits(task: Task, required: bool) -> list[tuple[Ints, Ints]] | None:
+    """None where folds are off or impossible and nothing has to be chosen. Rows are then judged by training losses."""
+    try:
+        return [(np.delete(np.arange(len(task.rows)), fold.positions), fold.positions) for fold in task.folds()]
+    except InputError as error:
+        if required:
+            raise InputError(f"{error}. For this learner, that is --set c=1") from error
+        return None
 
 
 def _robust_estimator(settings: Mapping[str, Any], task: Task) -> tuple[Any, dict[str, Any]]:

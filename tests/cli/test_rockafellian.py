@@ -43,6 +43,7 @@ def text(column):
     [
         ("three", "", "logistic"),
         ("two", "", "logistic"),
+        ("two", "--folds 0 --set c=1", "logistic"),
         ("two", "--attack l2:0.1 --epsilon 0.01", "dro-aro"),
         ("two", "--learner sklearn.linear_model:LogisticRegression", "sklearn.linear_model:LogisticRegression"),
         ("three", NETWORK, "network"),

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from dararo_cli.errors import InputError
 from dararo_cli.rockafellian.logistic import LogisticBatch
 from dararo_cli.rockafellian.loop import Reweighting, alternate
+from dararo_cli.rockafellian.penalties import PENALTIES
 
 Y = np.array([0, 0, 0, 1, 1])
 LOSSES = np.array([0.1, 0.5, 3.0, 2.0, 2.5])
@@ -25,6 +26,13 @@ class FixedLosses:
 )
 def test_where_freed_weight_goes(freed, expected):
     assert Reweighting(freed=freed).target(LOSSES, np.ones(5), Y) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_theta_means_the_same_for_any_number_of_rows(penalty):
+    plan = Reweighting(penalty=penalty)
+    many = plan.target(np.tile(LOSSES, 100), np.ones(500), np.tile(Y, 100))
+    assert many[:5] == pytest.approx(plan.target(LOSSES, np.ones(5), Y))
 
 
 def test_an_absent_row_neither_gains_weight_nor_sets_the_threshold():
