@@ -75,7 +75,7 @@ class ColumnReader:
         """The column's kind, or else why it is left out."""
         cells = self.table.columns[name]
         if name in self.table.ids:
-            return "the file declares it an id, or no feature"
+            return "the file declares it an id, a date or no feature"
         if cells.null_count == len(cells):
             return _EMPTY
         if pa.types.is_temporal(cells.type):

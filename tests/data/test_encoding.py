@@ -77,6 +77,12 @@ def test_a_file_of_one_row(loans, save, data, encoding, row, sep):
     np.testing.assert_array_equal(encoding.transform(one), encoding.transform(data)[row : row + 1])
 
 
+def test_files_without_a_header_are_matched_by_place(save):
+    encoding = Encoding.fit(load(save("5,4,6,no\n7,2,1,yes\n3,3,2,no\n3,3,9,yes\n", "train.data")), "none")
+    for row, expected in ("1,2,3,yes", [1, 2, 3]), ("1,,3,1", [1, 3, 3]), ("0,1,2", [0, 1, 2]):
+        assert encoding.transform(load_for_model(save(row), encoding)).tolist() == [expected]
+
+
 def test_every_row_is_kept_when_predicting(loans, save, encoding):
     assert len(load_for_model(save(loans.assign(default="").to_csv(index=False) + "?,?,?,?,?,?\n"), encoding)) == 61
 

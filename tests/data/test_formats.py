@@ -124,6 +124,14 @@ def test_libsvm_agrees_with_scikit_learn(thin, save, zero_based, name):
     np.testing.assert_array_equal(data.labels, y)
 
 
+@pytest.mark.parametrize(
+    ("row", "message"), [("{0 1, 1}", "not a sparse row"), ("{0 1, 0 2}", "attribute twice"), ("{9 1}", "past the 6")]
+)
+def test_a_bad_sparse_arff_row_is_named(save, row, message):
+    with pytest.raises(InputError, match=f"line 13 .*{message}"):
+        load(save(f"{HEADER}{{0 1, 5 yes}}\n{row}\n", "bad.arff"))
+
+
 def test_libsvm_files_line_up_by_index(save):
     encoding = Encoding.fit(load(save("+1 0:1 3:2\n-1 1:4\n", "train.svm")), "none")
     for content in "1:5 9:7\n2:6\n", "1 1:5\n1 2:6\n":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,10 @@ def build_table(header: Header, columns: list[Cells], rows: Ints, **dialect: Any
     if not len(rows):
         raise InputError("the file has no rows of data")
     names = (header.names + [""] * len(columns))[: len(columns)]
-    used = [(name, cells) for name, cells in zip(names, columns, strict=True) if name or not _blank(name, cells).all()]
+    held = [bool(name) or not _blank(name, cells).all() for name, cells in zip(names, columns, strict=True)]
+    if not header.names:  # columns are then known by their places, which must not shift
+        held = list(np.logical_or.accumulate(held[::-1])[::-1])
+    used = list(compress(zip(names, columns, strict=True), held))
     keep = np.full(len(rows), bool(used))
     keep[_rows_where(used, _blank)] = False
     keep[_rows_where(used if header.names else [], _repeats_name)] = False

@@ -14,6 +14,7 @@ TOP_ROWS = 120
 NUMBER = re.compile(r"[-+−(]?[$€£¥₹]?\s?[-−]?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[$€£¥₹%]?\)?|[-+]?inf", re.IGNORECASE)
 
 _RULE = re.compile(r":?[-=]{3,}:?")
+_NUMBERED = re.compile(r"column\d+")
 _END_COLUMNS = 60  # the two ends of a wide table say enough, and the label is at one of them
 
 
@@ -39,7 +40,8 @@ def find_header(top: list[list[str]], given: int | None, expected: Sequence[str]
         return Header(filled[given - 1], given)
     rows = _Rows(filled)
     place = rows.naming(expected)
-    place = rows.likeliest_header() if place is None else place
+    if place is None and not (expected and all(map(_NUMBERED.fullmatch, expected)) and rows.may_start_with_data()):
+        place = rows.likeliest_header()
     if place is None:
         start = rows.first_with_data()
         note = "no row of names was found, so the columns are column1, column2, ... (--header gives that row)"
@@ -96,6 +98,10 @@ class _Rows:
             return len({self.rows[row][place] for place in self.used} - {""}), blanks_above
 
         return max(filter(self._is_full, above), key=rank, default=None)
+
+    def may_start_with_data(self) -> bool:
+        """Whether the first row has no word where the later ones have numbers."""
+        return not self._words(min(self.rows))
 
     def first_with_data(self) -> int:
         return next((row for row in self.rows if self._is_data(row) or self._numbers(row)), min(self.rows))

@@ -24,7 +24,7 @@ def read_arrays(content: bytes) -> dict[str, np.ndarray]:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError) as error:
+    except (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError, EOFError, OSError) as error:
         raise InputError(
             f"this is not a whole npz file of numbers or text. Pickles are never opened ({error})"
         ) from error

@@ -13,7 +13,8 @@ from dararo_cli.errors import InputError
 def read_parquet(content: bytes, source: DataSource, expected: Sequence[str]) -> Table:
     try:
         cells = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
-    except (pa.ArrowException, OSError) as error:
+        index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+        cells.validate(full=True)
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"this is not a whole Parquet file ({error})") from error
-    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
     return Table.of(cells, ids=frozenset(name for name in index if isinstance(name, str)))

@@ -18,7 +18,7 @@ from dararo_cli.errors import InputError
 
 NARROW = 500
 
-_PAIR = rf"[0-9]{{1,9}}\s+(?:{QUOTED}|[^,\s{{}}'\"]+)"
+_PAIR = rf"[0-9]{{1,9}}\s+(?:{QUOTED}|[^,\s\v\pZ\x1c-\x1f\x85{{}}%'\"]+)"
 _LINE = rf"^\{{\s*({_PAIR}\s*(,\s*{_PAIR}\s*)*)?,?\s*\}}\s*(%.*)?$"
 
 
@@ -35,6 +35,8 @@ def read_sparse(lines: list[tuple[int, str]], attributes: list[Attribute], sourc
         place for place, attribute in enumerate(attributes) if attribute.kind != "numeric" and place not in beside
     ]
     order = np.argsort(places, kind="stable")
+    if (twice := (np.diff(places[order]) == 0) & (np.diff(owners[order]) == 0)).any():
+        raise InputError(f"line {rows[owners[order[twice.argmax()]]]} gives an attribute twice")
     bounds = np.searchsorted(places[order], np.arange(len(names) + 1))
 
     def table_of(chosen: list[int]) -> Table:
@@ -77,7 +79,7 @@ def _entries(lines: list[tuple[int, str]]) -> tuple[Ints, Ints, Cells]:
         split = [[unquote(text) for text in word.findall(line) if text] for _, line in lines]
         words = pa.array(split, pa.list_(pa.string()))
     else:
-        words = pc.ascii_split_whitespace(pc.ascii_trim(pc.replace_substring(texts, ",", " "), "{} \t"))
+        words = pc.ascii_split_whitespace(pc.ascii_trim(pc.replace_substring(texts, ",", " "), "{} \t\f"))
     counts = np.diff(np.asarray(words.offsets))
     flat = words.values.filter(np.repeat(counts > 1, counts)).cast(pa.string())  # an empty row splits into one ""
     owners = np.repeat(np.arange(len(lines)), counts // 2)
