@@ -35,7 +35,6 @@ def worst_case_loss(
     X_aux: Matrix = None,
     y_aux: ArrayLike | None = None,
     aux_epsilon: float | None = None,
-    relaxation: str = "exact",
     tol: float | None = None,
 ) -> float:
     """An upper bound, tight to `tol`, on a linear model's mean attacked loss over the ball or the intersection.
@@ -47,7 +46,7 @@ def worst_case_loss(
     from dararo_cli.robust.worst_case import worst_case_loss as solve_worst_case
 
     audited = _Audited.of(model, y)
-    poser = RobustLogisticRegression(alpha, attack_norm, epsilon, kappa, metric_norm, aux_epsilon, relaxation, loss)
+    poser = RobustLogisticRegression(alpha, attack_norm, epsilon, kappa, metric_norm, aux_epsilon, loss=loss)
     X_aux = None if X_aux is None else audited.features(X_aux)
     y_aux = None if y_aux is None else class_positions(y_aux, audited.classes, "y_aux")
     problem = poser._pose(audited.features(X), class_positions(y, audited.classes), sample_weight, X_aux, y_aux)
