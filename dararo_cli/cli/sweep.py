@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from dararo_cli.data.dataset import Dataset
     from dararo_cli.sweep.job import TrialJob
 
+MOST_WARNINGS = 10
+
 
 def sweep(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.yaml", help="The experiment. `dararo init` writes one.")],
@@ -82,12 +84,13 @@ def _describe(data: "Dataset") -> None:
 
 
 def _follow(outcomes: Iterator[tuple["TrialJob", dict[str, Any]]], count: int, total: int) -> int:
-    """Show progress, and each failure as it happens. Return the number of failures."""
+    """Show progress, and each failure and new warning as it happens. Return the number of failures."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
     live = console(stderr=True).is_terminal and count > 0
     columns = BarColumn(), MofNCompleteColumn(), "trials", TimeElapsedColumn(), "left", TimeRemainingColumn()
     done = failed = 0
+    said: set[str] = set()
     try:
         with Progress(*columns, console=console(stderr=True), disable=not live, speed_estimate_period=3600) as bar:
             task = bar.add_task("", total=count)
@@ -95,6 +98,10 @@ def _follow(outcomes: Iterator[tuple["TrialJob", dict[str, Any]]], count: int, t
                 if record["status"] != "ok":
                     failed += 1
                     warn(f"failed: {job.title}: {record['message']}")
+                for warning in record.get("warnings", ()):
+                    if warning not in said and len(said) < MOST_WARNINGS:
+                        said.add(warning)
+                        note(f"{job.labels['method']}: {warning}")
                 if live:
                     bar.advance(task)
                 elif done * 10 // count > (done - 1) * 10 // count:

@@ -12,7 +12,7 @@ def half_width(by_repeat: Floats, overlap: Floats, by_block: Floats) -> Floats:
     """Half the interval around the mean of paired differences, which run along the last axis. NaN marks an absent one.
 
     Repeats that reuse rows are correlated, so their variance is scaled by 1/repeats + overlap, not 1/repeats (Nadeau
-    and Bengio, "Inference for the Generalization Error", 2003). `overlap` is test rows over all other rows.
+    and Bengio's corrected resampled t-test). `overlap` is test rows over all other rows.
 
     Repeats on one fixed test set say nothing about its luck. `by_block` holds the differences on disjoint blocks of
     such a set, whose variance is added, with Satterthwaite's degrees of freedom.

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from pydantic_core import from_json
 
-from dararo_cli.errors import DararoError, InputError
+from dararo_cli.errors import InputError
 
 FORMAT = 1
 
@@ -51,16 +51,10 @@ class Journal:
     def append(self, records: Iterable[Record]) -> None:
         """Return once the records would survive a loss of power."""
         text = "".join(json.dumps({"format": FORMAT, **record}, separators=(",", ":")) + "\n" for record in records)
-        try:
-            with self.path.open("ab") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise DararoError(
-                f"cannot write to {self.path}: {error.strerror}. "
-                "The trials saved so far are safe: make room, and run the same command again"
-            ) from error
+        with self.path.open("ab") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def read_journals(folder: Path) -> Iterator[Record]:

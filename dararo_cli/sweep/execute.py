@@ -1,5 +1,6 @@
 """Running a plan's missing trials into a folder, saving each as it ends."""
 
+import errno
 import shutil
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
+from dararo_cli.errors import DararoError
 from dararo_cli.store.folder import Folder
 from dararo_cli.store.journal import Journal, Record
 from dararo_cli.store.versions import versions
@@ -40,6 +42,13 @@ def claim(folder: Folder, shard: Shard, on_wait: Callable[[], None]) -> Iterator
         gate.release()
     try:
         yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise DararoError(
+            f"cannot write to {folder.path}: {error.strerror}. "
+            "The trials saved so far are safe: make room, and run the same command again"
+        ) from error
     finally:
         own.release()
 

@@ -1,6 +1,7 @@
 """One trial as a unit of work that can be sent to another process."""
 
 import traceback
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from dararo_cli.store.journal import Record, as_plain
 from dararo_cli.trial.run import run_trial
 from dararo_cli.trial.setup import Setup, Study
 from dararo_cli.trial.warm_up import warm_up
+
+MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -39,6 +42,12 @@ class TrialJob:
             warm_up(self.setup)
 
     def run(self, inputs: Mapping[str, Any]) -> Record:
+        with warnings.catch_warnings(record=True) as caught:  # or a thousand trials would each print the same one
+            record = self._attempt(inputs)
+        said = dict.fromkeys(f"{each.category.__name__}: {each.message}" for each in caught)
+        return record | {"warnings": list(said)[:MOST_WARNINGS]} if said else record
+
+    def _attempt(self, inputs: Mapping[str, Any]) -> Record:
         by_role = {role: inputs[name] for role, name in self.roles.items()}
         try:
             figures = as_plain(run_trial(self.setup, by_role, self.repeat, self.checkpoints / self.id))

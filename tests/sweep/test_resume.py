@@ -34,6 +34,13 @@ def test_only_what_is_new_runs(lab, undisturbed):
     assert {seed for _, seed in fits} == {seed for _, seed in undisturbed[1]}
 
 
+def test_a_warning_is_shown_once_and_recorded_for_each_trial(lab):
+    lab.order("a", "import warnings; warnings.warn('did not converge')")
+    code, _, err = lab.sweep("--jobs", "1")
+    assert code == 0 and err.count("a: UserWarning: did not converge") == 1
+    assert load_results(lab.out)["warnings"].count() == 6
+
+
 def test_changed_data_is_never_mixed_in_and_the_old_results_remain(lab, undisturbed):
     rows = lab.path / "rows.csv"
     original = rows.read_text()
