@@ -74,8 +74,8 @@ class ColumnReader:
     def _judge(self, name: str) -> str:
         """The column's kind, or else why it is left out."""
         cells = self.table.columns[name]
-        if name in self.table.ids:
-            return "the file declares it an id, a date or no feature"
+        if name in self.table.unfit:
+            return self.table.unfit[name]
         if cells.null_count == len(cells):
             return _EMPTY
         if pa.types.is_temporal(cells.type):

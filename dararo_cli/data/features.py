@@ -17,9 +17,7 @@ def own_features(reader: ColumnReader, names: list[str], chosen: Mapping[str, Ki
     """The table's matrix if it has one, or else the usable columns among `names`."""
     table = reader.table
     if table.matrix is not None:
-        reader.left_out.update(
-            {name: "the file declares it an id" for name in table.ids.intersection(table.matrix_names)}
-        )
+        reader.left_out.update({name: table.unfit[name] for name in table.matrix_names if name in table.unfit})
         places = [place for place, name in enumerate(table.matrix_names) if name not in reader.left_out]
         return _matrix(table, places), {table.matrix_names[place]: "numeric" for place in places}
     if "text" in chosen.values():

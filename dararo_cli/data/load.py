@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dararo_cli.arrays import Ints
 from dararo_cli.data.catalogue import CATALOGUE, Entry
@@ -34,7 +35,12 @@ def fetch(source: DataSource | str | Path, refresh: bool = False) -> list[Path]:
 
 def load(source: DataSource | str | Path, multiclass: bool = False) -> Dataset:
     """Read labelled rows, and work out their target, classes and column types."""
-    source = with_defaults(DataSource.of(source), multiclass)
+    data = _load(with_defaults(DataSource.of(source), multiclass), multiclass)
+    pa.default_memory_pool().release_unused()  # or the parsed cells stay resident through the whole fit
+    return data
+
+
+def _load(source: DataSource, multiclass: bool) -> Dataset:
     with _reading(source):
         table = _open(source)
         name = _target_column(table, source)
@@ -137,7 +143,7 @@ def _target_column(table: Table, source: DataSource) -> str:
         if name not in table.columns:
             raise InputError(f"{name!r} is part of the matrix of features, and cannot be the target")
         return name
-    spoken_for = {*table.find(source.ignore), *table.find(source.aside), *table.ids}
+    spoken_for = {*table.find(source.ignore), *table.find(source.aside), *table.unfit}
     names = [name for name in table.columns if name not in spoken_for]
     if not names:
         raise InputError("the file has no column of labels")

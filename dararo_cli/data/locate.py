@@ -59,8 +59,9 @@ def open_table(source: DataSource, expected: Sequence[str] = ()) -> Table:
     copy = Copy(str(mirrored[0])) if mirrored else cached_copy(address)
     target = copy.target or entry.options.get("target")
     table = read_file(Path(copy.file), DataSource(copy.file, target=source.target or target))
-    ids, nominal = table.ids.union(copy.ids), table.nominal.union(copy.nominal)
-    table = replace(table, target=target, ids=ids, nominal=nominal, notes=[*table.notes, *copy.notes])
+    unfit = table.unfit | dict.fromkeys(copy.ids, "its service declares it an id, or no feature")
+    nominal = table.nominal.union(copy.nominal)
+    table = replace(table, target=target, unfit=unfit, nominal=nominal, notes=[*table.notes, *copy.notes])
     if source.entry == "imdb":
         is_test = np.asarray(pc.equal(table.columns.pop("split"), "test"))
         return replace(table, is_test=is_test)

@@ -20,7 +20,7 @@ class Table:
     """Named columns, and for images and sparse files a matrix that holds the features.
 
     rows: each row's number, as a spreadsheet or editor shows it.
-    target, nominal, ids: what the file declares about its columns.
+    target, nominal: what the file declares about its columns. unfit: why some are no features by default.
     images: the matrix holds pixels from 0 to 255. open_ended: a column that it lacks is zero throughout.
     separator, decimal: those of a text file. The decimal mark is known only if the reader has parsed numbers with it.
     """
@@ -31,7 +31,7 @@ class Table:
     matrix_names: tuple[str, ...] = ()
     target: str | None = None
     nominal: frozenset[str] = frozenset()
-    ids: frozenset[str] = frozenset()
+    unfit: dict[str, str] = field(default_factory=dict)
     is_test: Bools | None = None
     images: bool = False
     open_ended: bool = False

@@ -64,6 +64,7 @@ FORMS = {
     "NA": lambda f: text(f, na_rep="NA"),
     "spreadsheet error": lambda f: text(f, na_rep="#DIV/0!"),
     "pandas index": lambda f: f.to_csv(),
+    "note in the margin": lambda f: text(f).replace("\n", ",,\n").replace("no,,\n", "no,,check this\n", 1),
     "R row names": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(index_label=False),
     "numpy comment": lambda f: "# " + text(f),
     "other letter case": lambda f: text(f).replace("Bern", "BERN", 1).replace("yes\n", "Yes.\n", 1),

@@ -118,8 +118,8 @@ def _read_regular(content: bytes, attributes: list[Attribute], first_line: int) 
 def typed_table(attributes: list[Attribute], columns: list[Cells], rows: Ints, source: DataSource) -> Table:
     """The columns under their declared types. A cell that does not fit its type is an error."""
     cells = {attribute.name: column for attribute, column in zip(attributes, columns, strict=True)}
-    nominal, dates = (frozenset(a.name for a in attributes if a.kind == kind) for kind in ("nominal", "date"))
-    table = Table(cells, rows, nominal=nominal, ids=dates)
+    nominal, dates = ([a.name for a in attributes if a.kind == kind] for kind in ("nominal", "date"))
+    table = Table(cells, rows, nominal=frozenset(nominal), unfit=dict.fromkeys(dates, "it holds dates"))
     numbers = NumberReader(table, source.decimal or ".", source.missing)
     for attribute in attributes:
         if attribute.kind == "numeric" and not pa.types.is_floating(cells[attribute.name].type):

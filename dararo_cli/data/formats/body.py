@@ -43,7 +43,13 @@ def build_table(header: Header, columns: list[Cells], rows: Ints, **dialect: Any
     if not keep.any():
         raise InputError("the file has no rows of data")
     named = dict(zip(column_names([name for name, _ in used]), (cells for _, cells in used), strict=True))
-    return Table(named, rows, notes=notes, **dialect).where(keep)
+    # Under a header, a first column with no name is an index, and a nearly empty one holds notes in the margin.
+    unfit = {
+        name: "it has no name"
+        for place, (name, (given, cells)) in enumerate(zip(named, used, strict=True))
+        if header.names and not given and (place == 0 or _blank(name, cells).mean() > 0.5)
+    }
+    return Table(named, rows, notes=notes, unfit=unfit, **dialect).where(keep)
 
 
 def is_remark(cells: Sequence[str]) -> bool:

@@ -103,7 +103,7 @@ def _fit_header(header: Header, body: list[list[str]]) -> tuple[Header, int]:
     firsts = [row[0] for row in body]
     numbered = firsts == list(map(str, range(1, len(body) + 1))) or not any(map(_PLAIN_NUMBER.fullmatch, firsts))
     if usual == len(names) + 1 and numbered and len(set(firsts)) == len(firsts):
-        names.insert(0, "row")  # R writes no name above its row names
+        names.insert(0, "")  # R writes no name above its row names
     return replace(header, names=names), len(names)
 
 

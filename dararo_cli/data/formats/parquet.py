@@ -17,4 +17,4 @@ def read_parquet(content: bytes, source: DataSource, expected: Sequence[str]) ->
         cells.validate(full=True)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"this is not a whole Parquet file ({error})") from error
-    return Table.of(cells, ids=frozenset(name for name in index if isinstance(name, str)))
+    return Table.of(cells, unfit={name: "it is the index of a data frame" for name in index if isinstance(name, str)})

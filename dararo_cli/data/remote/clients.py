@@ -54,7 +54,7 @@ def from_openml(number: str, folder: Path, silence: float) -> Copy:
     table = read_file(path, DataSource(str(path), target=next(iter(targets), None)))
     if table.matrix is None:  # Parquet loads faster
         path = _save(pa.table(table.columns), folder)
-    return _copy(path, targets, ids, sorted(table.nominal), notes)
+    return _copy(path, targets, [*ids, *table.unfit], sorted(table.nominal), notes)
 
 
 def from_uci(number: str, folder: Path, silence: float) -> Copy:
