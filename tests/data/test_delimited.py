@@ -53,6 +53,8 @@ FORMS = {
     "padded title": lambda f: '"Loans\nof 2024",,,,,\nExported:,2024-03-01,,,,\n' + text(f),
     "group names": lambda f: "Loan,,Person,,,Outcome\n" + text(f),
     "units row": lambda f: inserted(f, 1, "EUR,share,years,,,"),
+    "units row with dashes": lambda f: inserted(f, 1, "EUR,-,-,-,-,-"),
+    "rule": lambda f: inserted(f, 1, "-,-,-,-,-,-"),
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "total": lambda f: text(f) + "Total,1.5,2000,,,\n",
     "footnote": lambda f: text(f) + "\nSource: the loan book\n",

@@ -13,7 +13,7 @@ from dararo_cli.errors import InputError
 TOP_ROWS = 120
 NUMBER = re.compile(r"[-+−(]?[$€£¥₹]?\s?[-−]?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[$€£¥₹%]?\)?|[-+]?inf", re.IGNORECASE)
 
-_RULE = re.compile(r":?[-=]{3,}:?")
+_RULE = re.compile(r":?[-=–]+:?")
 _NUMBERED = re.compile(r"column\d+")
 _END_COLUMNS = 60  # the two ends of a wide table say enough, and the label is at one of them
 
@@ -110,7 +110,7 @@ class _Rows:
         cells = self.rows[row]
         if all(map(_RULE.fullmatch, filter(None, cells))):
             return True
-        alone = not any(cells[place] for place in self.worded)
+        alone = not any(_has_value(cells[place]) for place in self.worded)
         enough = self._words(row) >= (1 if alone else 2) and len(self.rows) > 3
         return enough and not self._numbers(row) and (alone or self._is_new(row))
 
