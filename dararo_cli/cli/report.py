@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -45,11 +45,7 @@ def report(
     analysis = Analysis.of(results, _split(metrics), _split(x), columns, baseline)
     if results.others and not name:
         note(f"Showing the latest experiment. --name chooses another: {', '.join(results.others)}")
-    statuses = results.frame.drop_duplicates("id")["status"]
-    if unfinished := [f"{count:,} {status}" for status, count in statuses[statuses != "ok"].value_counts().items()]:
-        warn(f"of {len(statuses):,} trials, {' and '.join(unfinished)}. Run the sweep again to finish them")
-    for message, count in results.frame.drop_duplicates("id").get("message", statuses[:0]).value_counts()[:3].items():
-        note(f"  {count:,} failed: {message}")
+    _warn_of_unfinished(results.frame.drop_duplicates("id"))
     if out and check and out.resolve() == check.resolve():
         raise InputError("--out would overwrite the file that --check compares with")
     if out:
@@ -66,6 +62,15 @@ def report(
 
 def _split(values: list[str] | None) -> list[str]:
     return [part.strip() for value in values or () for part in value.split(",")]
+
+
+def _warn_of_unfinished(trials: Any) -> None:
+    unfinished = trials[trials["status"] != "ok"]
+    if counts := [f"{count:,} {status}" for status, count in unfinished["status"].value_counts().items()]:
+        warn(f"of {len(trials):,} trials, {' and '.join(counts)}. The same sweep runs those again")
+    if "message" in unfinished:
+        for message, count in unfinished["message"].value_counts().head(3).items():
+            note(f"  {count:,} failed: {message}")
 
 
 def _check(analysis: "Analysis", expected: Path, tolerance: float, to_stderr: bool) -> None:

@@ -11,8 +11,6 @@ from dararo_cli.report.measures import HYPERPARAMETERS
 from dararo_cli.report.panels import Panel, panelled
 from dararo_cli.report.summary import Grid, Summary
 
-MOST_LEVELS = 12
-
 
 def varying_keys(grid: Grid) -> list[str]:
     """The axes that take several values, else the attack if it does, else the data set."""
@@ -55,9 +53,9 @@ def choices(grid: Grid, key: str) -> list[Figure]:
 
 
 def _choice_figures(grid: Grid, key: str, name: str, chosen: pd.Series) -> list[Figure]:
-    """A grid's values are evenly spaced. Radii that follow W have too many values for that, and get a true scale."""
+    """A grid's values are evenly spaced. Radii that follow W are no round numbers, and get a true scale."""
     levels = sorted(chosen.dropna().unique(), key=lambda level: (isinstance(level, str), level))
-    evenly = len(levels) <= MOST_LEVELS or isinstance(levels[-1], str)
+    evenly = isinstance(levels[-1], str) or all(level == float(f"{level:.3g}") for level in levels)
     places = chosen.map({level: place for place, level in enumerate(levels)}) if evenly else chosen
     heights = grid.arrange(places.astype(float))
     endless = np.isinf(heights)

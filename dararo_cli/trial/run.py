@@ -71,7 +71,7 @@ def _measure(fitted: Fitted, rows: Rows, attack: Attack, setup: Setup, in_blocks
         return figures
 
     figures = measure(rows)
-    figures["exact"] = fitted.linear is not None or not attack.alpha
+    figures["exact"] = fitted.linear is not None or not attack.alpha or getattr(fitted.classifier, "exact", False)
     if "loss" in figures and "objective" in fitted.details:
         figures["covered"] = int(figures["loss"] <= fitted.details["objective"])
     if in_blocks and len(rows) >= 2 * BLOCKS:  # they show how much of a difference is the luck of one test set

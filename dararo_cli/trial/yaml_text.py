@@ -83,7 +83,7 @@ def parse_yaml(text: bytes | str) -> Document:
 def _describe(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark
     assert mark is not None
-    so_far = (mark.buffer or "")[: mark.pointer + 1]
+    so_far = (mark.buffer or "")[: (mark.pointer or 0) + 1]
     causes = {
         "Indent with spaces, not tabs": so_far.endswith("\t"),
         "Remove the ``` lines around the spec": so_far.endswith("`"),

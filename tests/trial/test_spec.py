@@ -7,6 +7,7 @@ import yaml
 from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError
 from dararo_cli.trial.experiment import read_experiment
+from dararo_cli.trial.spec import Auxiliary, MethodEntry, Spec, Split
 
 SHORT = "data: wdbc\nmethods: [erm, dro-aro]\n"
 
@@ -167,3 +168,39 @@ def test_the_attack_trained_for_can_differ_from_the_attacks_tested_under(read):
 def test_the_shipped_specs_are_valid(name):
     cells = read_experiment(Path(__file__).parents[2] / "experiments" / f"{name}.yaml").cells
     assert {labels["method"] for labels, _ in cells} == {"erm", "aro", "aro-aux", "dro-aro", "dro-aro-aux"}
+
+
+KEYS = [
+    *Spec.model_fields,
+    *(f"split.{key}" for key in Split.model_fields),
+    *(f"auxiliary.{key}" for key in Auxiliary.model_fields),
+    *(f"methods.{key}" for key in MethodEntry.model_fields),
+    *("data.path", "data.name", "data.positive", "data.rows", "data.separator", "data.encoding", "data.header"),
+    *("attacks.norm", "attacks.alpha", "corrupt.share", "corrupt.flips", "corrupt.kind", "epsilon", "tol", "solver"),
+    *("report.metrics", "report.x", "axes.seed", "axes.data", "axes.methods", "axes.a.b.c", "seed.deeper", "axes."),
+]
+ODD_VALUES = [
+    "",
+    "''",
+    "x",
+    "-1",
+    "1e999",
+    "nan",
+    "9" * 200,
+    "[]",
+    "{}",
+    "[[1]]",
+    "[~]",
+    "{a: {b: [1]}}",
+    "a:b",
+    '"\\0"',
+]
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_no_value_in_any_key_gives_anything_but_a_spec_or_a_message(read, key):
+    for value in ODD_VALUES:
+        try:
+            assert read("data: artificial\nmethods: dro-aro\ncorrupt: 0.1", f"{key}={value}").cells
+        except InputError as error:
+            assert "spec.yaml" in str(error) or "--set" in str(error)

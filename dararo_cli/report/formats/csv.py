@@ -36,6 +36,6 @@ def long_table(analysis: Analysis) -> pd.DataFrame:
                 f"{name}_difference_low": difference - margin,
                 f"{name}_difference_high": difference + margin,
             }
-    units = grid.arrange(grid.recorded("unit").fillna("").to_numpy(object), "").max(-1)
+    units = grid.arrange(grid.recorded("unit").to_numpy(object, na_value=""), "").max(-1)
     table |= {"empty_intersections": grid.empty[cells], "exact_attack": ~grid.inexact[cells], "unit": units[cells]}
     return pd.DataFrame(table).round(12)
