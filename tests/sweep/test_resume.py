@@ -117,3 +117,18 @@ def test_the_folder_records_its_provenance(lab):
     journal.write_text(journal.read_text().replace('"format":1', '"format":2'))
     code, _, err = lab.run("report", lab.out)
     assert code == 2 and "later dararo" in err
+
+
+def test_a_second_experiment_in_the_folder_leaves_the_first_readable(lab, undisturbed):
+    lab.sweep("--jobs", "1")
+    changes = "name=second", "methods=aro", "test_attacks=[none, l2:1]", "axes.split.train=[20, 40]", "repeats=2"
+    assert lab.sweep("--jobs", "1", *(f"--set={change}" for change in changes))[0] == 0
+    assert lab.table(lab.out, "--name", "spec") == undisturbed[0]
+
+    frame = load_results(lab.out)
+    assert len(frame) == 8 and frame["id"].nunique() == 4 and set(frame["trained_for"]) == {"l2:0.1"}
+    assert list(frame["train_rows"]) == list(frame["split.train"])
+    clean, attacked = (frame[frame["attack"] == attack] for attack in ("none", "l2:1"))
+    assert list(clean["error"]) == list(attacked["clean_error"]) and attacked["error"].mean() > clean["error"].mean()
+    _, out, err = lab.run("report", lab.out, "--columns", "split.train")
+    assert "split.train 40" in out and "--name chooses another: spec" in err
