@@ -32,7 +32,11 @@ class Attack:
         return cls(parse_norm(norm), parse_number(radius))
 
     def __str__(self) -> str:
-        return f"{self.norm}:{self.alpha:g}" if self.alpha else "none"
+        """The shortest text that `parse` reads back exactly."""
+        if not self.alpha:
+            return "none"
+        spellings = (f"{self.alpha:g}", f"{round(self.alpha * 255)}/255", repr(self.alpha))
+        return f"{self.norm}:{next(text for text in spellings if parse_number(text) == self.alpha)}"
 
     def reach(self, coef: Floats) -> float:
         """The most that the attack can change the score coefᵀx."""

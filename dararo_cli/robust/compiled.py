@@ -14,6 +14,11 @@ def compiled(function: Callable[..., Any]) -> Any:
     return _cached(lambda keep: numba.njit(cache=keep, **_OPTIONS)(function))
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a small function in a hot loop, where a call would count references to each array that it passes."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 @cache
 def callback(function: Callable[[float], float]) -> Any:
     """A function of one float that compiled loops take as an argument, with no recompilation for each."""

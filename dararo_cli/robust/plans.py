@@ -87,7 +87,9 @@ def best_plan(gains: Gains, weights: Floats, aux_weights: Floats, start: Plan | 
     potentials = potentials + excess
     bound = float(weights @ potentials + aux_weights @ aux_potentials)
     used = sources.astype(np.int64) * width + targets.astype(np.int64)
-    return Plan(used, mass, bound, potentials, aux_potentials, pairs, potentials[row] + aux_potentials[aux_row] - values)
+    return Plan(
+        used, mass, bound, potentials, aux_potentials, pairs, potentials[row] + aux_potentials[aux_row] - values
+    )
 
 
 def _corner_plan(weights: Floats, aux_weights: Floats) -> Ints:

@@ -98,9 +98,7 @@ class Problem:
 def check_pairable(rows: Sample, aux: Sample, kappa: float) -> None:
     """Refuse two sets between which the transport problem is undefined or too large."""
     if math.isinf(kappa):
-        raise InputError(
-            "two balls need a finite kappa: otherwise sets with unequal class shares are infinitely far apart"
-        )
+        raise InputError("two balls need a finite kappa: else sets with unequal class shares are infinitely far apart")
     if rows.X.shape[1] != aux.X.shape[1]:
         raise InputError(f"the auxiliary rows have {aux.X.shape[1]} features, and the training rows {rows.X.shape[1]}")
     if len(rows) * len(aux) > MAX_PAIRS:

@@ -9,6 +9,7 @@ from dararo_cli.errors import InputError, SolverError, unknown_name
 from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.reduction import reduce_problem
 from dararo_cli.robust.solution import Solution
+from dararo_cli.robust.threads import one_thread
 
 SOLVERS = ("native", "clarabel", "mosek")
 ONE_BALL_TOL, TWO_BALL_TOL = 1e-6, 1e-4
@@ -46,14 +47,16 @@ def solve_path(problems: Iterable[Problem], solver: str = "native", tol: float |
     check_solver(solver)
     prepared: dict[bool, tuple[object, _Solver]] = {}
     for given in problems:
-        reduction = reduce_problem(given)
-        problem = reduction.problem
-        limit = min(tolerance(given, tol), tolerance(problem, tol))
-        family = (problem.rows, problem.aux, problem.attack, problem.metric, problem.loss, problem.relaxation)
-        one_ball = problem.aux is None
-        if one_ball not in prepared or prepared[one_ball][0] != family:
-            prepared[one_ball] = family, _prepare(problem, solver)
-        solution = _first_within(prepared[one_ball][1].solutions(problem, limit), limit, solver)
+        with one_thread():
+            reduction = reduce_problem(given)
+            problem = reduction.problem
+            limit = min(tolerance(given, tol), tolerance(problem, tol))
+            family = (problem.rows, problem.aux, problem.attack, problem.metric, problem.loss)
+            one_ball = problem.aux is None
+            if one_ball not in prepared or prepared[one_ball][0] != family:
+                prepared[one_ball] = family, _prepare(problem, solver)
+            solution = _first_within(prepared[one_ball][1].solutions(problem, limit), limit, solver)
+        solution = replace(solution, objective=float(solution.objective), gap=float(solution.gap))
         if reduction.around_aux:
             solution = replace(solution, price=0.0, aux_price=solution.price)
         yield solution if reduction.distance is None else replace(solution, distance=reduction.distance)

@@ -30,9 +30,8 @@ class Pairing:
         """The plan that defines W, as the one that earns most when each pair earns minus its cost."""
         if kappa not in self._cheapest:
             rows = len(self.weights)
-            gains = np.multiply.outer(self.y[:rows], self.y[rows:] * (kappa / 2))
-            gains -= kappa / 2
-            gains -= self.distances
+            gains = -self.distances
+            np.subtract(gains, kappa, out=gains, where=self.y[:rows, None] != self.y[rows:])
             start = next(iter(self._cheapest.values()), None)
             self._cheapest[kappa] = best_plan(_Known(gains), self.weights, self.aux_weights, start, 1e-12)
         return self._cheapest[kappa]

@@ -20,7 +20,7 @@ _SHARE_OF_TOLERANCE = 0.01
 
 
 def worst_case_loss(problem: Problem, model: LinearModel, tol: float | None = None) -> float:
-    """The model's largest mean attacked loss over the ball, exactly, or over the intersection, from above within `tol`."""
+    """The model's largest mean attacked loss over one ball, exactly, or over two, from above within `tol`."""
     problem = _exact(problem, model)
     if problem.aux is None:
         return one_ball_value(problem, model)[0]
@@ -48,7 +48,9 @@ def worst_case(problem: Problem, model: LinearModel, tol: float | None = None) -
 
 def _exact(problem: Problem, model: LinearModel) -> Problem:
     if model.coef.shape != (problem.features,) or not np.isfinite([*model.coef, model.intercept]).all():
-        raise InputError(f"the model needs a finite intercept and {problem.features} finite coefficients, one a feature")
+        raise InputError(
+            f"the model needs a finite intercept and {problem.features} finite coefficients, one a feature"
+        )
     return reduce_problem(replace(problem, relaxation="exact")).problem
 
 
@@ -62,7 +64,9 @@ def _flipped(problem: Problem, model: LinearModel) -> tuple[Sample, float]:
     weights = np.concatenate([np.where(whole, flipped, rows.weights - flipped), flipped[split]])
     labels = np.concatenate([np.where(whole, -rows.y, rows.y), -rows.y[split]])
     spent = problem.kappa * flipped.sum() if flipped.any() else 0.0
-    return Sample(_stacked(rows.X, rows.X[split]), labels, weights), 0.0 if price > steepness else problem.epsilon - spent
+    return Sample(
+        _stacked(rows.X, rows.X[split]), labels, weights
+    ), 0.0 if price > steepness else problem.epsilon - spent
 
 
 def _with_far_point(problem: Problem, model: LinearModel, sample: Sample, spare: float, accuracy: float) -> Sample:

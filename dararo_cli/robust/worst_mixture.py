@@ -72,7 +72,9 @@ def _response(
     shape = geometry(problem.metric, worst, pairing.X, row, aux_row, coef, dual_length(coef, problem.metric))
     X = points(shape, np.arange(len(row)), worst.label, steepest_direction(coef, problem.metric))
     cost, aux_cost = (
-        float(plan.mass @ (length(X - pairing.X[end], problem.metric) + problem.kappa * (worst.label != pairing.y[end])))
+        float(
+            plan.mass @ (length(X - pairing.X[end], problem.metric) + problem.kappa * (worst.label != pairing.y[end]))
+        )
         for end in (row, aux_row)
     )
     return Sample(X, worst.label, plan.mass), (cost, aux_cost)

@@ -61,7 +61,9 @@ def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, d
         spares.append(radius - spent - problem.kappa * mass[witness.label != own_label].sum() - unplaced)
 
     reach = problem.attack.alpha * moving.sum()
-    short, aux_short = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - np.array(spares)
+    short, aux_short = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - np.array(
+        spares
+    )
     # The shortfalls are paid at the optimal prices. Those lie in a polygon with these corners, times `upper`.
     corners = [0.0, short / problem.epsilon, aux_short / problem.aux_epsilon]
     if not static:

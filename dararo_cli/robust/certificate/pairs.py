@@ -19,7 +19,7 @@ from dararo_cli.arrays import Floats, Ints
 from dararo_cli.losses import Loss, find_loss
 from dararo_cli.norms import dual_length
 from dararo_cli.robust.certificate.evidence import Candidate
-from dararo_cli.robust.compiled import callback, compiled
+from dararo_cli.robust.compiled import callback, compiled, inlined
 from dararo_cli.robust.problem import Problem, Relaxation
 from dararo_cli.robust.transport import Pairing
 
@@ -61,7 +61,7 @@ class WorstPoints:
 
 
 class PairGains:
-    """The gains Cᵢⱼ of the transport problem whose value bounds the objective. Each is an upper bound within `accuracy`."""
+    """The gains Cᵢⱼ of the transport problem that bounds the objective, each from above within `accuracy`."""
 
     def __init__(self, problem: Problem, pairing: Pairing, candidate: Candidate, accuracy: float) -> None:
         model, loss = candidate.model, find_loss(problem.loss)
@@ -101,20 +101,21 @@ def _chords(loss: Loss) -> Floats:
     return loss(np.arange(-_TABLE_END, _TABLE_END + 2 / _TABLE_DENSITY, 1 / _TABLE_DENSITY))
 
 
-@compiled
+@inlined
 def _lens_l2(rho: float, along: float, price: float, aux_price: float) -> tuple[float, float, float]:
     """σ, and v along d and across it, each over ‖d‖. ω has length `rho`, of which `along` lies along d."""
-    if rho * rho - 2 * along * aux_price <= (price - aux_price) * (price + aux_price):
-        return aux_price, 0.0, 0.0
-    if rho * rho + 2 * along * price <= (aux_price - price) * (price + aux_price):
-        return along + price, 1.0, 0.0
-    # Both constraints bind. z is where the two spheres cross, in the plane of ω and d.
-    across = math.sqrt(max((rho - along) * (rho + along), 0.0))
-    middle = (rho + (aux_price - price) * (price + aux_price) / rho) / 2
+    # If both constraints bind, z is where the two spheres cross, in the plane of ω and d.
+    excess = (aux_price - price) * (price + aux_price)
+    across, middle = math.sqrt(max((rho - along) * (rho + along), 0.0)), (rho + excess / rho) / 2
     height = math.sqrt(max((aux_price - middle) * (aux_price + middle), 0.0))
-    z_along, z_across = (middle * along + height * across) / rho, (middle * across - height * along) / rho
+    z_along, z_across = (middle * along + height * across) * (1 / rho), (middle * across - height * along) / rho
     leverage = z_across / (max(height, 1e-8 * rho) * rho)
-    return z_along, leverage * (z_along - along), max(leverage * (across - z_across), 0.0)
+    sigma, way, off = z_along, leverage * (z_along - along), max(leverage * (across - z_across), 0.0)
+    if rho * rho + 2 * along * price <= excess:
+        sigma, way, off = along + price, 1.0, 0.0
+    if rho * rho - 2 * along * aux_price <= -excess:
+        sigma, way, off = aux_price, 0.0, 0.0
+    return sigma, way, off
 
 
 @compiled
@@ -143,7 +144,7 @@ def _lens_linf(
             own, other = -abs(omega) * radius, omega * (X[j, k] - X[i, k]) - abs(omega) * (width - radius)
             value += other if other > own else own
             slope += abs(omega) if other > own else -abs(omega)
-        if step == 0 and slope >= 0 or step == 1 and slope <= 0:
+        if (step == 0 and slope >= 0) or (step == 1 and slope <= 0):
             return value, radius
         if step > 1 and value - crossing <= 1e-13 * width * (price + aux_price):
             break
@@ -159,7 +160,7 @@ def _lens_linf(
     return crossing, min(max(radius, 0.0), width)
 
 
-@compiled
+@inlined
 def _sigma(at: _Setting, X: Floats, coef: Floats, i: int, j: int, rise: float, width: float, scale: float) -> float:
     """σ(scale·β), for a pair whose scores differ by `rise` and whose distance is `width`."""
     if width == 0:
@@ -171,12 +172,12 @@ def _sigma(at: _Setting, X: Floats, coef: Floats, i: int, j: int, rise: float, w
     return _lens_linf(X, i, j, coef, scale, at.price, at.aux_price, width)[0]
 
 
-@compiled
+@inlined
 def _toll(at: _Setting, label: float, own: float, aux_own: float) -> float:
     return at.kappa * (at.price * (label != own) + at.aux_price * (label != aux_own))
 
 
-@compiled
+@inlined
 def _above_loss(chords: Floats, t: float) -> float:
     position = (min(max(t, -_TABLE_END), _TABLE_END) + _TABLE_END) * _TABLE_DENSITY
     cell = np.uint64(position)
@@ -193,16 +194,27 @@ def _screen(
     resting = 0.0 if at.relaxation == _STATIC else min(at.price, at.aux_price)
     # z = blend·ω + spare·(a unit normal of d) lies in the lens, which bounds σ from below for next to nothing.
     blend, spare = at.aux_price / total, min(at.price, at.aux_price) * (1 - at.steepness / total)
+    aux_y, aux_scores, sigma = y[at.rows :], scores[at.rows :], np.empty(len(y) - at.rows)
     for i in range(at.rows):
-        for j in range(at.rows, len(y)):
-            width, rise = distances[i, j - at.rows], scores[j] - scores[i]
-            best = 0.0 if at.relaxation == _STATIC else -np.inf
-            for side in range(2):
-                label = (1 - 2 * side) * (y[i] if at.price >= at.aux_price else y[j])
-                t, toll = at.reach - label * scores[i] + resting * width, _toll(at, label, y[i], y[j]) + resting * width
-                if _above_loss(chords, t - blend * label * rise - spare * width) - toll > best:
-                    best = max(best, _above_loss(chords, t - _sigma(at, X, coef, i, j, rise, width, label)) - toll)
-            bounds[i, j - at.rows] = best
+        widths, best = distances[i], bounds[i]
+        for j in range(best.size):
+            best[j] = 0.0 if at.relaxation == _STATIC else -np.inf
+        for side in range(2):
+            label = (1 - 2 * side) * y[i]
+            t = at.reach - label * scores[i]
+            if at.metric == _L2:
+                for j in range(best.size):
+                    along = label * (aux_scores[j] - scores[i]) / max(widths[j], 1e-300)
+                    sigma[j] = widths[j] * _lens_l2(at.steepness, along, at.price, at.aux_price)[0]
+            else:
+                for j in range(best.size):
+                    sigma[j] = blend * label * (aux_scores[j] - scores[i]) + spare * widths[j]
+                    rough = _above_loss(chords, t + resting * widths[j] - sigma[j]) - resting * widths[j]
+                    if rough - _toll(at, label, y[i], aux_y[j]) > best[j]:
+                        sigma[j] = _sigma(at, X, coef, i, at.rows + j, 0.0, widths[j], label)
+            for j in range(best.size):
+                gain = _above_loss(chords, t + resting * widths[j] - sigma[j]) - resting * widths[j]
+                best[j] = max(best[j], gain - _toll(at, label, y[i], aux_y[j]))
 
 
 @compiled
@@ -218,7 +230,15 @@ def _exceeding(bounds: Floats, potentials: Floats, aux_potentials: Floats) -> tu
 
 @compiled
 def _open(
-    pool: Floats, slot: int, slope: Any, offset: Any, label: float, low: float, high: float, at_low: float, at_high: float
+    pool: Floats,
+    slot: int,
+    slope: Any,
+    offset: Any,
+    label: float,
+    low: float,
+    high: float,
+    at_low: float,
+    at_high: float,
 ) -> None:
     """Store an interval, with the maximum over it of offset(θ) plus the chord of ψ, and the θ of that maximum."""
     incline = (at_high - at_low) / (high - low)

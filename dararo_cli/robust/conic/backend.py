@@ -19,7 +19,10 @@ _PRECISE = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
 # Tried in turn until the certificate is satisfied. Shorter steps get Clarabel past most stalls on exponential cones.
 _ATTEMPTS: dict[str, list[dict[str, Any]]] = {
     "clarabel": [{}, {**_PRECISE, "max_step_fraction": 0.9}, {**_PRECISE, "max_step_fraction": 0.7, "max_iter": 500}],
-    "mosek": [{}, {"mosek_params": {f"MSK_DPAR_INTPNT_CO_TOL_{name}": 1e-11 for name in ("REL_GAP", "PFEAS", "DFEAS")}}],
+    "mosek": [
+        {},
+        {"mosek_params": {f"MSK_DPAR_INTPNT_CO_TOL_{name}": 1e-11 for name in ("REL_GAP", "PFEAS", "DFEAS")}},
+    ],
 }
 
 

@@ -7,6 +7,7 @@ from scipy import linalg, sparse
 
 from dararo_cli.arrays import Floats, Ints, Matrix
 from dararo_cli.linear import LinearModel
+from dararo_cli.robust.compiled import compiled
 from dararo_cli.robust.problem import Problem
 
 
@@ -38,7 +39,7 @@ class Basis:
         varies = (X[0] != X).any(axis=0)
         kept = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
         X = X - centre if varies.all() else np.take(X, kept, axis=1) - centre[kept]
-        spread, span = _typical(np.einsum("i,ij,ij->j", weights, X[real], X[real])), None
+        spread, span = _typical(_weighted_squares(X[real], weights)), None
         # Only l2 norms are blind to a rotation.
         rotatable = problem.metric == "l2" and (problem.attack.norm == "l2" or problem.attack.alpha == 0)
         if rotatable and X.shape[1] > 1.25 * len(X):
@@ -64,3 +65,12 @@ def _typical(variances: Floats) -> float:
     """The root of the median, which one huge column does not move."""
     positive = np.sort(variances[variances > 0])
     return float(np.sqrt(positive[positive.size // 2])) if positive.size else 1.0
+
+
+@compiled
+def _weighted_squares(X: Floats, weights: Floats) -> Floats:
+    totals = np.zeros(X.shape[1])
+    for i in range(len(X)):
+        for k in range(totals.size):
+            totals[k] += weights[i] * X[i, k] ** 2
+    return totals

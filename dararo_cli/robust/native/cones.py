@@ -192,7 +192,7 @@ def bold_step(
 def advance(
     slack: Floats, multiplier: Floats, slack_step: Floats, multiplier_step: Floats, guarded: int, step: float
 ) -> tuple[Floats, Floats, float]:
-    """Take the step. The first `guarded` entries keep a part of their value, and the mass that this adds is returned."""
+    """Take the step. The first `guarded` entries keep a part of their value. Also returns the mass that adds."""
     t, z, kept, added = np.empty(slack.size), np.empty(slack.size), max(1 - step, 0.1), 0.0
     for k in range(slack.size):
         t[k], z[k] = slack[k] + step * slack_step[k], multiplier[k] + step * multiplier_step[k]

@@ -86,7 +86,9 @@ class Geometry(NamedTuple):
     radius: Floats
 
 
-def geometry(metric: Norm, pool: WorstPoints, X: Floats, row: Ints, aux_row: Ints, coef: Floats, rho: float) -> Geometry:
+def geometry(
+    metric: Norm, pool: WorstPoints, X: Floats, row: Ints, aux_row: Ints, coef: Floats, rho: float
+) -> Geometry:
     """`row` and `aux_row` index X. For l2 the result is the tangent at `coef` and `rho`."""
     if metric == "l2":
         return Geometry(X, *_tangent_balls(X @ coef, rho, row, aux_row, pool.label, pool.width, pool.place))

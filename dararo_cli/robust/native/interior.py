@@ -18,8 +18,7 @@ from dararo_cli.robust.native.variables import Variables
 from dararo_cli.robust.problem import Problem
 
 MAX_ITERATIONS = 300
-P = {"more": 1, "bold": 0.1, "gain": 1.2, "uns": 0.05, "bf": 0.0}
-COUNT = [0, 0, 0]
+_OVERSHOOT = 0.1  # of the gap, that a bold step may spend on constraints that it crosses
 
 
 class Cuts(Protocol):
@@ -98,31 +97,25 @@ class InteriorPoint:
         multiplier = cones.centred(slack, self.split, self.shares, level) + held
         return Iterate(point, potentials, slack, multiplier, self.cuts.slopes, float(slack @ multiplier))
 
-    def iterates(self, at: Iterate, least_gap: float = 0.0) -> Iterator[Iterate]:
-        """Step until the caller is satisfied, or until rounding leaves no progress to make.
+    def iterates(self, at: Iterate, least_gap: float) -> Iterator[Iterate]:
+        """Step until the caller is satisfied, or the limit is reached.
 
         At `least_gap` the steps only recentre. They are then whole, which removes all infeasibility.
         """
         values = self.values(at.point, at.potentials)
         for _ in range(MAX_ITERATIONS):
-            COUNT[0] += 1
             stiffness = self._linearise(at, values)
             predictor = self._direction(self._estimate())
             target, length = self._target(at, predictor, stiffness)
             target = max(target, min(least_gap, at.gap))
             direction = self._corrected(predictor, target, length)
-            for _ in range(int(P["more"])):
-              if direction.longest < 0.8:  # a second correction costs far less than another factorisation
+            if direction.longest < 0.8:  # a second correction costs far less than another factorisation
                 again = self._corrected(direction, target, direction.longest + 0.2)
-                if again.longest <= 1.05 * direction.longest:
-                    break
-                direction = again
-            at, values = self._step(at, values, direction, stiffness, at.gap > P["bf"] * least_gap)
-            if not at.gap > 0:
+                direction = again if again.longest > 1.05 * direction.longest else direction
+            at, values = self._step(at, values, direction, stiffness)
+            if not at.gap > 0:  # NaN, from numbers that overflowed
                 return
             yield at
-            if max(at.gap, at.bend) < 1e-14:
-                return
 
     def _linearise(self, at: Iterate, values: Floats) -> Floats:
         """Factor the Newton system. Returns multiplier times curvature, by piece and cut."""
@@ -153,11 +146,11 @@ class InteriorPoint:
         """The gap to aim at, by how far the predictor gets; and the length of that trial step."""
         pair = (at.slack, at.multiplier, predictor.slack, predictor.multiplier)
         safe = min(1.0, predictor.longest)
-        length = max(safe, cones.bold_step(*pair, self.count, self.split, safe, P["bold"] * at.gap))
+        length = max(safe, cones.bold_step(*pair, self.count, self.split, safe, _OVERSHOOT * at.gap))
         mehrotra = at.gap * min(1.0, cones.gap_after(*pair, length) / at.gap) ** 3
         # A gap far below what the curved cuts have yet to gain would jam later steps against the boundary.
         unsettled = length**2 * cones.curved_energy(stiffness, predictor.arguments)
-        return max(mehrotra, min(at.gap, P["uns"] * unsettled)), length
+        return max(mehrotra, min(at.gap, 0.05 * unsettled)), length
 
     def _corrected(self, trial: _Direction, target: float, trust: float) -> _Direction:
         estimate = self._estimate()
@@ -165,13 +158,13 @@ class InteriorPoint:
         cones.recentre(*self._scaled, self.shares, level, trial.slack, trial.multiplier, trust, estimate)
         return self._direction(estimate)
 
-    def _step(self, at: Iterate, values: Floats, toward: _Direction, stiffness: Floats, bold) -> tuple[Iterate, Floats]:
+    def _step(self, at: Iterate, values: Floats, toward: _Direction, stiffness: Floats) -> tuple[Iterate, Floats]:
         """Go as far as the cones allow, then back off until the cuts have bent no more than the model can bear."""
         count, slopes = self.count, self.cuts.slopes
         pair = (at.slack, at.multiplier, toward.slack, toward.multiplier)
         safe = min(1.0, toward.longest * (1 - min(0.01, max(at.gap, 1e-4))))
         safe = cones.central_step(*pair, self.split, self.shares, safe)
-        length = max(safe, bold * cones.bold_step(*pair, count, self.split, P["gain"] * safe, P["bold"] * at.gap))
+        length = max(safe, cones.bold_step(*pair, count, self.split, 1.2 * safe, _OVERSHOOT * at.gap))
         energy = toward.energy + cones.curved_energy(stiffness, toward.arguments)
         for _ in range(200):
             point, potentials = at.point + length * toward.point, at.potentials + length * toward.potentials

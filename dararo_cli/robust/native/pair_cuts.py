@@ -19,6 +19,7 @@ from dararo_cli.robust.native.variables import AUX_PRICE, INTERCEPT, PRICE, SCAL
 from dararo_cli.robust.problem import Problem
 
 _GROUND = 1e-13  # potentials are defined only up to a shift; this much pull toward the last ones settles it
+_BAND = 128
 _NEVER = -1e3  # the argument of a cut that only says s + ŝ ≥ 0
 
 
@@ -88,7 +89,9 @@ class PairCuts:
         )  # fmt: skip
         self.graph.factor(edges, _GROUND * np.abs(self.supply))
         self.graph.forward(self.coupling)
-        hessian[:, SCALARS:] = mixed.T @ shape.table
+        for first in range(SCALARS, size, _BAND):  # only the upper triangle is needed
+            band = slice(first, first + _BAND)
+            hessian[: band.stop, band] = mixed[:, : band.stop].T @ shape.table[:, first - SCALARS : band.stop - SCALARS]
         hessian = blas.dsyrk(-1.0, self.coupling.T, 1.0, hessian.T, lower=1, overwrite_c=1).T
         return factor_system(hessian, self.variables, weights[self.shares.size :], eta, 0.0)
 

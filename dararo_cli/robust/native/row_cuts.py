@@ -13,10 +13,12 @@ from scipy.linalg import blas
 from dararo_cli.arrays import Floats, Matrix
 from dararo_cli.losses import find_loss
 from dararo_cli.robust.compiled import compiled
+from dararo_cli.robust.native.matrix_free import iterative_system
 from dararo_cli.robust.native.newton import Solve, factor_system
 from dararo_cli.robust.native.variables import INTERCEPT, PRICE, SCALARS, Variables
 from dararo_cli.robust.problem import Problem
 
+MAX_FACTORED_FEATURES = 3000
 _BLOCK_BYTES = 1 << 19
 
 
@@ -41,7 +43,7 @@ class RowCuts:
         values, self.slopes, self.curvatures = self.loss.pieces(self._arguments(point))
         _subtract_tolls(values.ravel(), potentials, self.kappa * point[PRICE], self.labels, out)
 
-    def local_curvature(self, multiplier: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    def _local_curvature(self, multiplier: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The Hessian between each row's score and the scalars, and that among the scalars."""
         mixed, corner = np.zeros((3, len(self.y))), np.zeros((SCALARS, SCALARS))
         _eliminate_rows(
@@ -51,7 +53,9 @@ class RowCuts:
         return mixed, corner
 
     def factor(self, multiplier: Floats, weights: Floats, eta: float) -> Solve:
-        mixed, corner = self.local_curvature(multiplier, weights)
+        mixed, corner = self._local_curvature(multiplier, weights)
+        if self.variables.features > MAX_FACTORED_FEATURES:
+            return self._iterative(mixed, corner, weights[self.shares.size :], eta)
         hessian = np.zeros((SCALARS + self.variables.features,) * 2)
         hessian[:SCALARS, :SCALARS] = corner
         hessian[INTERCEPT, SCALARS:], hessian[self.variables.attack, SCALARS:], hessian[PRICE, SCALARS:] = (
@@ -59,6 +63,23 @@ class RowCuts:
         )
         hessian[SCALARS:, SCALARS:] = _weighted_gram(self.X, mixed[0])
         return factor_system(hessian, self.variables, weights[self.shares.size :], eta, self.ridge)
+
+    def _iterative(self, mixed: Floats, corner: Floats, weights: Floats, eta: float) -> Solve:
+        X, variables, coef = self.X, self.variables, self.variables.coef
+        scalars = [INTERCEPT, variables.attack, PRICE]
+        corner = corner + np.triu(corner, 1).T
+        corner[variables.unused, variables.unused] = 1.0
+        diagonal = np.zeros(variables.size)
+        diagonal[:SCALARS], diagonal[coef] = corner.diagonal(), mixed[0] @ (X * X) + self.ridge
+
+        def multiply(vector: Floats) -> Floats:
+            product, scores = np.zeros(variables.size), X @ vector[coef]
+            product[:SCALARS] = corner @ vector[:SCALARS]
+            product[scalars] += mixed @ scores
+            product[coef] = (mixed[0] * scores + vector[scalars] @ mixed) @ X + self.ridge * vector[coef]
+            return product
+
+        return iterative_system(multiply, diagonal, variables, weights, eta)
 
     def reduce(self, estimate: Floats, rhs: Floats) -> None:
         on_scores = _reduce(

@@ -11,7 +11,7 @@ from dararo_cli.robust.certificate.pairs import PairGains
 from dararo_cli.robust.certificate.two_balls import TwoBallCertificate
 from dararo_cli.robust.native.basis import Basis
 from dararo_cli.robust.native.cut_pool import CutPool, first_cuts, points
-from dararo_cli.robust.native.interior import COUNT, P, InteriorPoint, Iterate
+from dararo_cli.robust.native.interior import InteriorPoint, Iterate
 from dararo_cli.robust.native.pair_cuts import PairCuts
 from dararo_cli.robust.native.variables import AUX_PRICE, INTERCEPT, PRICE, Variables
 from dararo_cli.robust.plans import Plan
@@ -19,7 +19,6 @@ from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.solution import Solution
 
 MAX_ROUNDS = 300
-P.update(trace=0, nr=4, nc=2, loose=0.1, lv=0.4, busy=1e-2, first=1e-2, mg=2, off=4, own=0.3, inf=0.05, go=0.7, ci=1e-4, warm=0)
 
 
 class TwoBallSolver:
@@ -36,21 +35,15 @@ class TwoBallSolver:
         for number in range(MAX_ROUNDS):
             # Early pools are rough, so each is solved only a little better than the last model turned out to be.
             steps = work.method.iterates(at, tol / 8)
-            at = _advance(steps, at, max(P["loose"] * min(gap, 0.3), tol / 4), P["inf"])
+            at = _advance(steps, at, max(0.1 * min(gap, 0.3), tol / 4), 0.05)
             appraisal, gains = certificate.appraise(work.candidate(at), max(tol, min(gap, 0.1) / 5) / 10)
             gap = max(appraisal.upper - work.value(at), 0.0) + at.gap
-            COUNT[1] += 1
-            if P["trace"]:
-                print(f"cuts {len(work.pool)} core {len(work.cuts.graph.core)} its {COUNT[0]} U {appraisal.upper:.6f} work {work.value(at):.6f} ipm {at.gap:.0e} inf {at.infeasibility:.0e} gap {gap:.1e}", at.point[:5].round(4))
-            closer = at
+            closer = at  # once the pool is good enough, solve it accurately, for a lower bound
             for _ in range(4):
-                if certificate.upper - work.value(closer) > P["go"] * tol:
+                if certificate.upper - work.value(closer) > 0.6 * tol:
                     break
-                closer = _advance(steps, closer, tol / 4, min(P["ci"], closer.infeasibility / 10))
+                closer = _advance(steps, closer, tol / 4, min(1e-05, closer.infeasibility / 10))
                 certificate.weigh(work.witness(closer))
-                COUNT[2] += 1
-                if P["trace"]:
-                    print(f"   lower {certificate.lower:.7f} {work.value(closer):.7f} ipm {closer.gap:.0e} inf {closer.infeasibility:.0e}")
                 yield certificate.solution()
             # Idle cuts are kept for longer as the rounds go by, so that the pool cannot cycle.
             pool = work.renewed(at, gains, appraisal.plan, gap, patience=max(1, number - 8))
@@ -77,7 +70,7 @@ class _Working:
         cuts, gains = self.cuts, self.cuts.gains(point)
         best = gains.max(axis=0)
         needed = np.full(len(potentials), -np.inf)
-        np.maximum.at(needed, cuts.aux_row, best - potentials[cuts.row] + P["off"] * level)
+        np.maximum.at(needed, cuts.aux_row, best - potentials[cuts.row] + 4 * level)
         potentials = np.where(needed > -np.inf, needed, potentials)
         if norm_multipliers is None:
             return self.method.start(point, potentials, level)
@@ -85,12 +78,12 @@ class _Working:
         return self.method.start(point, potentials, level, held)
 
     def restart(self, last: Iterate, plan: Plan, gap: float) -> Iterate:
-        """Start near the last round's end. The full plan's potentials suit the new cuts, which the old ones never saw."""
-        level = P["lv"] * min(gap, 0.5)
+        """Start near the last round's end. The full plan's potentials suit the new cuts, which its own never saw."""
+        level = 0.4 * min(gap, 0.5)
         scale = max(last.point[PRICE] + last.point[AUX_PRICE], 0.1 / self.basis.spread)
-        potentials = (1 - P["own"]) * np.concatenate([plan.potentials, plan.aux_potentials]) + P["own"] * last.potentials
+        potentials = 0.7 * np.concatenate([plan.potentials, plan.aux_potentials]) + 0.3 * last.potentials
         norm_multipliers = last.multiplier[-self.variables.shares.size :]
-        return self.start(self._inside(last, P["mg"] * level * scale), potentials, level, norm_multipliers)
+        return self.start(self._inside(last, 2 * level * scale), potentials, level, norm_multipliers)
 
     def _inside(self, at: Iterate, margin: float) -> Floats:
         prices = (at.point[PRICE], at.point[AUX_PRICE])
@@ -115,8 +108,8 @@ class _Working:
     def renewed(self, at: Iterate, gains: PairGains, plan: Plan, gap: float, patience: int) -> CutPool:
         """The next pool: the cuts that carry mass, and the worst points of the pairs in the full plan or near it."""
         mass = at.mass_and_slope()[0]
-        pool = self.pool.aged(mass, mass > P["busy"] * self.cuts.capacity * min(1.0, 10 * gap**0.5))
-        pairs = plan.nearest(int(P["nr"]), int(P["nc"]))
+        pool = self.pool.aged(mass, mass > 0.01 * self.cuts.capacity * min(1.0, 10 * gap**0.5))
+        pairs = plan.nearest(per_row=4, per_aux_row=2)
         depth, worst = gains.worst_points(pairs)
         if self.problem.metric == "l1":
             worst = replace(worst, place=worst.place[:, self.basis.kept])
@@ -132,7 +125,7 @@ class _Working:
 
 def _advance(steps: Iterator[Iterate], at: Iterate, gap: float, infeasibility: float) -> Iterate:
     """The next iterate that is this accurate, or the last there is."""
-    for at in steps:  # noqa: B020
+    for at in steps:
         if max(at.gap, at.bend) <= gap and at.infeasibility <= infeasibility:
             break
     return at

@@ -13,6 +13,7 @@ from dararo_cli.robust.problem import Problem
 
 INTERCEPT, ATTACK, STEEPNESS, PRICE, AUX_PRICE = range(5)
 SCALARS = 5
+_NORM_SHARE = 0.05  # of the barrier, for each norm; the cuts have 1 between them
 
 
 class Variables:
@@ -89,9 +90,6 @@ class Variables:
 
     def add_curvature(self, weights: Floats, eta: float, first_row: int, hessian: Floats) -> None:
         _add_curvature(self.starts, self.columns, self.entries, weights, eta, first_row, self.linear, hessian)
-
-
-_NORM_SHARE = 0.05
 
 
 def _within(entries: Ints, limits: Ints) -> list[tuple[Ints, Floats, float]]:
