@@ -1,30 +1,18 @@
 """dararo fit"""
 
-import os
 import shlex
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
 from dararo_cli.cli.fit_flags import METHOD, Columns, Decisions, Extras, MethodFlags
 from dararo_cli.cli.options import AsJson, Reading, Weights, check_outputs, flag, with_groups
 from dararo_cli.cli.terminal import console, note, print_json, warn
-from dararo_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from dararo_cli.trial.job import Job
-    from dararo_cli.trial.model import Model
-    from dararo_cli.trial.task import Fitted
 
 Value = TypeVar("Value")
-
-DEFAULT_OUT = Path("model.json")
 
 _DATA = "A file, openml:ID, uci:ID, a catalogue name such as wdbc, or a SPEC.yaml that the flags override."
 _METHODS = "erm, aro, dro, dro-aro (default), aro-aux, dro-aro-mix (default with --aux), dro-aro-aux or rockafellian."
@@ -50,6 +38,7 @@ def fit(
 ) -> None:
     """Train a certified classifier, explain it, and save it."""
     from dararo_cli.attack import Attack
+    from dararo_cli.cli.fit_files import check_extras, default_out, keeping, write_extras
     from dararo_cli.cli.fit_summary import cautions, show_summary
     from dararo_cli.norms import parse_number
     from dararo_cli.selection.assessment import Costs
@@ -72,8 +61,8 @@ def fit(
         seed=decisions.seed,
     )
     job = Job.plan(spec, folder, flags, _read(parse_number, decisions.threshold), _read(Costs.parse, decisions.costs))
-    _check_extras(job, extras)
-    path = out or _default_out()
+    check_extras(job.setup.method_name, extras)
+    path = out or default_out()
     check_outputs([path, *asdict(extras).values()], [Path(data), *job.files])
     dealt, notes = job.read()
     for message in notes:
@@ -85,7 +74,7 @@ def fit(
         )
 
     if path:
-        with _keeping(None if out else path):
+        with keeping(None if out else path):
             save_model(model, path)
     if as_json:
         print_json(model.description() | {"model": path and str(path)})
@@ -95,67 +84,15 @@ def fit(
         from dararo_cli.cli.rockafellian import show_suspects
 
         beside_model = path.with_suffix(".suspects.csv") if path and path.is_file() and not extras.suspects else None
-        with _keeping(beside_model):
+        with keeping(beside_model):
             show_suspects(dealt.train, fitted, extras.suspects or beside_model, quiet=as_json)
     note("")
     for message in cautions(model):
         warn(message)
-    _write_extras(model, fitted, extras)
+    write_extras(model, fitted, extras)
     if path:
         note(f"Saved {path}. Score new rows with: dararo predict {shlex.quote(str(path))} DATA")
 
 
-def _write_extras(model: "Model", fitted: "Fitted", extras: Extras) -> None:
-    from dararo_cli.data.write import write_csv
-
-    if extras.coefficients:
-        write_csv(model.coefficients(), extras.coefficients)
-        note(f"Wrote the coefficients to {extras.coefficients}.")
-    if extras.worst_case and fitted.worst_case:
-        worst = fitted.worst_case()
-        rows = model.as_table(worst.X, worst.y, {"weight": worst.weights})
-        write_csv(rows, extras.worst_case)
-        note(f"Wrote the worst case to {extras.worst_case}: {len(rows):,} rows, weighted by {rows.columns[-1]!r}.")
-
-
 def _read(parse: Callable[[str], Value], text: str | None) -> Value | None:
     return None if text is None else parse(text)
-
-
-def _check_extras(job: "Job", extras: Extras) -> None:
-    from dararo_cli.selection.settings import RECIPES
-
-    method = job.setup.method_name
-    if extras.suspects and method != "rockafellian":
-        raise InputError("--suspects needs --method rockafellian")
-    if extras.worst_case and method not in RECIPES:
-        raise InputError(f"--worst-case needs a robust method, such as dro-aro, not {method}")
-
-
-def _default_out() -> Path | None:
-    from dararo_cli.store.model_file import is_model
-
-    if not os.access(DEFAULT_OUT.parent, os.W_OK):
-        warn("this folder is read-only, so the model will not be saved. Give --out.")
-        return None
-    return DEFAULT_OUT if not DEFAULT_OUT.exists() or is_model(DEFAULT_OUT) else _numbered(DEFAULT_OUT)
-
-
-def _numbered(path: Path) -> Path:
-    return next(spare for number in count(1) if not (spare := path.with_stem(f"{path.stem}-{number}")).exists())
-
-
-@contextmanager
-def _keeping(path: Path | None) -> Iterator[None]:
-    """Writing a file that the user did not name loses nothing: a different, earlier one gets a numbered name."""
-    if path is None or not path.is_file():
-        yield
-        return
-    spare = shutil.copy2(path, _numbered(path))
-    try:
-        yield
-    finally:
-        if path.read_bytes() == spare.read_bytes():
-            spare.unlink()
-        else:
-            note(f"The earlier {path} is now {spare}.")

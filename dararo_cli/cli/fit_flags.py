@@ -50,12 +50,14 @@ class MethodFlags:
     others: Annotated[Texts, flag(METHOD, "KEY=VALUE", "Any other setting of the method.", "--set")] = None
 
     def given(self) -> dict[str, Any]:
+        from dararo_cli.trial.yaml_text import parse_yaml
+
         settings = {name: value for name, value in asdict(self).items() if value is not None}
         for assignment in settings.pop("others", ()):
             name, equals, value = assignment.partition("=")
             if not equals:
                 raise InputError(f"write --set {assignment} as KEY=VALUE")
-            settings[name.strip().replace("-", "_")] = value
+            settings[name.strip().replace("-", "_")] = parse_yaml(value).value
         return settings
 
 

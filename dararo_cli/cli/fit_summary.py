@@ -47,7 +47,8 @@ def cautions(model: Model) -> Iterator[str]:
     report = model.training
     label, share = max(report["decision_shares"].items(), key=lambda pair: pair[1])
     if share >= LOPSIDED:
-        remedies = ["another threshold"] if report["threshold"] else ["--class-weight balanced", "--costs FN:FP"]
+        remedies = ["another threshold" if report["threshold"] else "--costs FN:FP"]
+        remedies += ["--class-weight balanced"] if report["settings"].get("class_weight") == 1 else []
         remedies += ["a smaller --attack"] if model.attack.alpha else []
         yield (
             f"{'every' if share == 1 else 'nearly every'} row gets one decision: {percent(share)} of the training rows "
@@ -58,6 +59,8 @@ def cautions(model: Model) -> Iterator[str]:
     if report["cross_validation"] and count < FEW_ROWS:
         folds = report["cross_validation"]["folds"]
         yield f"the class {label!r} has only {count} rows for the {folds} folds, so the choices and figures are rough."
+    if model.attack.alpha and report.get("learner", "dro-aro") != "dro-aro":
+        yield f"the learner {report['learner']} does not train against the attack. For two classes, dro-aro does."
     if report.get("unsolved"):
         yield f"the solver missed its tolerance in a fold for {report['unsolved']} candidates, which were passed over."
     if report.get("balls_meet") is False:
@@ -77,6 +80,9 @@ def _data_facts(model: Model) -> Iterator[tuple[str, str]]:
     for kind in ("numeric", "nominal", "text"):
         if names := [name for name, own in report["columns"].items() if own == kind]:
             yield kind, _some(names)
+    for role in ("weights", "group", "time"):
+        if report[role]:
+            yield role, report[role]
     reasons = [f"{name}: {reason}" for name, reason in report["left_out"].items()]
     if reasons:
         yield "left out", _some(reasons, "\n")
@@ -98,6 +104,8 @@ def _model_facts(model: Model) -> Iterator[tuple[str, str]]:
         yield "settings", ", ".join(values) + (f" (best of {count})" if count > 1 else "")
     if report.get("distance") is not None:
         yield "W", f"{report['distance']:.4g} between the training and auxiliary rows"
+    if report.get("aux_weight") == 0 or report.get("aux_epsilon") == "inf":
+        yield "auxiliary", "these settings ignore the auxiliary rows"
     yield "radii in", report["unit"] + ("" if model.encoding.text else f", on {report['features']:,} encoded columns")
     if report["objective"] is not None:
         certificate = f"worst-case loss {report['objective']:.6f}, gap {report['gap']:.1e}"
@@ -146,6 +154,7 @@ def _figure(name: str, value: float | None) -> str:
 def _show_coefficients(model: Model) -> None:
     coefficients = model.coefficients()[1:]
     largest = coefficients.loc[coefficients["encoded"].abs().nlargest(SHOWN_COEFFICIENTS).index]
+    largest = largest[largest["encoded"].abs() >= 1e-4 * largest["encoded"].abs().max()]
     every = len(largest) == len(coefficients)
     heading(f"{'Coefficients' if every else 'Largest coefficients'}, towards {model.target.classes[1]}")
     lines = [(name, f"{own:+.3g}", f"{encoded:+.3f}") for name, own, encoded in largest.itertuples(index=False)]

@@ -102,8 +102,7 @@ class RobustLogisticRegressionCV(RobustClassifier):
     def _settings(self, has_aux: bool) -> Settings:
         given = {name: getattr(self, name) for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "loss", "tol")}
         given |= {"solver": self.solver, "score": self.scoring, "class_weight": self._positive_weight()}
-        given |= {"metric": None if self.metric_norm == "l2" else self.metric_norm}
-        given |= {"relaxation": None if self.relaxation == "exact" else self.relaxation}
+        given |= {"metric": self.metric_norm, "relaxation": None if self.relaxation == "exact" else self.relaxation}
         settings = Settings.of(self.method or default_method(has_aux, given), given)
         if has_aux != (settings.recipe.aux is not None):
             raise InputError(f"the method {settings.method} {'takes no' if has_aux else 'needs'} X_aux and y_aux")

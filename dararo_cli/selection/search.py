@@ -54,7 +54,10 @@ def choose(
         finalists, validation = _compare(grid, folds(), attack, settings)
     candidate = finalists[validation.best() if validation else 0]
     problem = problems.pose(candidate)
-    return Choice(candidate, problem, solve(problem, settings.solver, settings.tol), grid, finalists, validation)
+    solution = solve(problem, settings.solver, settings.tol)
+    if solution.distance is None and grid[-1].two_balls:  # W is worth knowing even when one ball won
+        solution = replace(solution, distance=problems.distance(grid[-1].kappa))
+    return Choice(candidate, problem, solution, grid, finalists, validation)
 
 
 def _compare(

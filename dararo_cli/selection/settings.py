@@ -40,6 +40,8 @@ RECIPES = {
     "dro-aro-aux": Recipe(attack=True, ball=True, aux="ball"),
 }
 
+# A method that lacks one of these behaves as if it had this value, so giving it is no mistake.
+_IMPLIED = {"epsilon": (0.0,), "aux_weight": (0.0,), "metric": "l2", "relaxation": "exact"}
 _RANGES = {
     "epsilon": ("finite and at least 0", lambda value: 0 <= value < math.inf),
     "kappa": ("above 0", lambda value: value > 0),
@@ -85,9 +87,6 @@ class Settings:
         for name, value in values.items():
             if name not in NAMES:
                 raise unknown_name("setting", name, NAMES)
-            if name not in settings_of(method):
-                takers = ", ".join(other for other in RECIPES if name in settings_of(other))
-                raise InputError(f"the method {method} has no {name}. These do: {takers}")
             if name == "class_weight" and str(value).strip().lower() == "balanced":
                 values[name] = "balanced"
             elif name in ("tol", "class_weight"):
@@ -96,6 +95,9 @@ class Settings:
                 values[name] = _numbers(name, value)
             else:
                 values[name] = parse_norm(value) if name == "metric" else str(value).strip().lower().replace("_", "-")
+            if name not in settings_of(method) and values[name] != _IMPLIED.get(name):
+                takers = ", ".join(other for other in RECIPES if name in settings_of(other))
+                raise InputError(f"the method {method} has no {name}. These do: {takers}")
         return cls(method, **values)
 
     def __post_init__(self) -> None:

@@ -43,7 +43,7 @@ class Validation:
     @cached_property
     def unsolved(self) -> Bools:
         """The models that are missing from some fold, and so can never be the best."""
-        return np.isnan(self.scores).any(axis=1)
+        return np.isnan(self.scores.sum(axis=1))
 
     def only(self, model: int) -> "Validation":
         return replace(self, scores=self.scores[[model]], reaches=self.reaches[[model]])

@@ -68,7 +68,7 @@ def _document(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a model that `dararo fit` wrote")
     if document.get("version") != VERSION:
-        raise InputError(f"{path} has format version {document.get('version')}, which needs a later dararo")
+        raise InputError(f"{path} has version {document.get('version')!r}, not {VERSION}: try a later dararo")
     return document
 
 

@@ -39,7 +39,9 @@ def starting_spec(data: str, has_aux: bool) -> tuple[Spec, Path]:
 
 
 def auxiliary_of(text: str, reading: dict[str, Any]) -> Auxiliary:
-    if word := LONG_FORMS["auxiliary"](text).get("generator"):
+    if not (keys := LONG_FORMS["auxiliary"](text)):
+        return Auxiliary()
+    if word := keys.get("generator"):
         if word.strip().lower() not in get_args(Generator):
             raise unknown_name("generator", word, get_args(Generator))
         return Auxiliary(generator=word)
@@ -105,7 +107,7 @@ class Job:
         changes |= {key: value for key, value in shared.items() if value is not None}
         [(_, setup)] = Resolver(folder).setups(spec.model_copy(update=changes), {})
         assert isinstance(setup, Setup)
-        if flags.auxiliary and not setup.method.uses_aux:
+        if flags.auxiliary and flags.auxiliary.given and not setup.method.uses_aux:
             raise InputError(f"{setup.method_name} takes no auxiliary rows. Leave out --aux, or use dro-aro-mix")
         return cls(setup, validate, costs.threshold if costs else threshold, costs)
 
@@ -143,7 +145,8 @@ class Job:
             on_fold=on_fold,
         )
         model = ship(dealt.train, setup.method_name, setup.method, trained, self.threshold, self.costs)
-        model.training.update(seed=setup.seed, test=self._test(model, dealt.test))
+        model.training.update(weights=setup.weights, group=setup.split.group, time=setup.split.time, seed=setup.seed)
+        model.training.update(test=self._test(model, dealt.test))
         return model, trained.fitted
 
     def _test(self, model: Model, test: Dataset) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """From a trained method to a model that can be shipped: calibrated, with a cut-off, and set beside its baselines."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -31,7 +32,8 @@ def ship(
     classifier: LinearClassifier | OtherClassifier
     if fitted.linear is None:
         if fitted.classifier is None:
-            raise InputError(f"{name} is not linear, so it cannot be saved as a model. It can run in dararo sweep")
+            learner = fitted.details.get("learner", name)
+            raise InputError(f"{learner} is not linear, so it cannot be saved as a model. It can run in dararo sweep")
         if threshold:
             raise InputError("a threshold needs a linear model, whose probabilities are calibrated")
         classifier = OtherClassifier(fitted.classifier)
@@ -99,7 +101,10 @@ def _comparison(
     def baselines(fold: Fold) -> list[LinearModel]:
         rows = fold.train
         weights = reweigh(rows.y, rows.weights, method.settings.get("class_weight") or 1.0)
-        plain = LogisticRegression(max_iter=1000).fit(rows.X, rows.y, weights / weights.mean())
+        # Newton's method converges whatever the columns' scales, but its steps are slow on very wide rows.
+        solver = "newton-cholesky" if rows.X.shape[1] <= 1000 else "lbfgs"
+        with warnings.catch_warnings(action="ignore"):
+            plain = LogisticRegression(solver=solver, max_iter=1000).fit(rows.X, rows.y, weights / weights.mean())
         larger = 1.0 if rows.weights @ rows.signs > 0 else -1.0
         return [LinearModel(plain.coef_[0], plain.intercept_[0]), LinearModel(0 * plain.coef_[0], larger)]
 

@@ -58,10 +58,12 @@ def test_the_baseline_is_scikit_learns_own_cross_validation(dararo, loans):
     figures = dararo("fit loans.csv --ignore home --json").json["cross_validation"]["logistic_regression"]["clean"]
     X, y = loans[0][["income", "debt", "age"]], loans[0]["default"] == "yes"
     folds = list(StratifiedKFold(5, shuffle=True, random_state=derive_seed(derive_seed(0, 0), "folds")).split(X, y))
-    peer = make_pipeline(StandardScaler(), LogisticRegression())
+    peer = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8))
     scores = cross_val_predict(peer, X, y, cv=folds, method="decision_function")
     assert figures["error"] == pytest.approx(((scores > 0) != y).mean())
-    assert figures["auc"] == pytest.approx(np.mean([roc_auc_score(y[rows], scores[rows]) for _, rows in folds]))
+    assert figures["auc"] == pytest.approx(
+        np.mean([roc_auc_score(y[rows], scores[rows]) for _, rows in folds]), abs=1e-3
+    )
 
 
 def test_probabilities_are_calibrated_although_the_scores_shrink(dararo, loans):
@@ -148,6 +150,22 @@ def test_auxiliary_rows_change_the_default_method(dararo, loans):
     report = dararo("fit few.csv --aux later.csv --attack l2:0.1 --kappa inf --epsilon 0.01,0.1 --json").json
     assert (report["method"], report["aux_rows"], report["candidates"]) == ("dro-aro-mix", 3000, 10)
     assert report["aux_weight"] > 0
+
+
+def test_w_is_printed_even_when_one_ball_wins(dararo, loans):
+    loans[0][:40].to_csv("few.csv", index=False)
+    loans[1][:40].replace({"yes": "no", "no": "yes"}).to_csv("aux.csv", index=False)
+    command = "fit few.csv --aux aux.csv --method dro-aro-aux --kappa 2 --json"
+    ignored = dararo(f"{command} --epsilon 0.05 --set slack=[0.01]").json
+    assert ignored["aux_epsilon"] == "inf"
+    assert ignored["distance"] == dararo(f"{command} --set aux_share=0.5 --folds 0 --set slack=1").json["distance"]
+
+
+def test_a_linear_method_of_the_users_own_ships_too(dararo, loans):
+    report = dararo("fit loans.csv --method sklearn.linear_model:LogisticRegression --set tol=1e-8 --json").json
+    validated = report["cross_validation"]
+    assert validated["model"]["clean"] == pytest.approx(validated["logistic_regression"]["clean"], abs=1e-3)
+    assert "not linear" in dararo("fit loans.csv --method sklearn.tree:DecisionTreeClassifier").err
 
 
 def test_balls_that_miss_each_other(dararo, loans):
