@@ -111,7 +111,8 @@ class ColumnReader:
             self.table.notes.append(
                 f"column {name!r} is read as numbers. If they are a spreadsheet's dates, --ignore it"
             )
-        counts_rows = name == next(iter(self.table.columns)) and high - low < 2 * len(known)
+        first = name == next(iter(self.table.columns)) and len(self.table.columns) > 2
+        counts_rows = first and high - low < 2 * len(known)
         nameless_code = name == "column1" and low >= 1000 and len(known) >= 50
         if len(known) >= 20 and (counts_rows or nameless_code or _SERIAL_NAME.fullmatch(name)):
             distinct = len(pd.unique(known))

@@ -43,6 +43,11 @@ def load(source: DataSource | str | Path, multiclass: bool = False) -> Dataset:
 def _load(source: DataSource, multiclass: bool) -> Dataset:
     with _reading(source):
         table = _open(source)
+        if len(table.columns) == 1 and table.matrix is None:
+            raise InputError(
+                f"the file has only one column, {next(iter(table.columns))[:60]!r}. If it should have more, give "
+                "--separator, or remove any quotes around whole lines"
+            )
         name = _target_column(table, source)
         found = ColumnReader(table, source).read(name, "nominal")
         target = Target.learn(name, found, source.positive, source.classes, multiclass)
@@ -55,7 +60,9 @@ def _load(source: DataSource, multiclass: bool) -> Dataset:
         features, kinds = own_features(reader, names, _chosen_kinds(table, source, names))
         if not kinds:
             reasons = "; ".join(f"{column!r}: {why}" for column, why in list(reader.left_out.items())[:5])
-            raise InputError(f"no column is left beside the target {name!r}. {reasons or 'Is --separator right?'}")
+            raise InputError(
+                f"no column is left beside the target {name!r}. {reasons}. --numeric or --nominal keeps one"
+            )
     scale = "none" if table.images or source.entry == "artificial" else "standard"
     data = Dataset(source, features, kinds, labels, target, table.rows, aside, table.is_test)
     return replace(data, scale=scale, left_out=reader.left_out, notes=tuple(table.notes))

@@ -72,9 +72,9 @@ class Written:
         distinct = pc.unique(cells)
         self.places = np.asarray(pc.index_in(cells, value_set=distinct))
         self.counts = np.bincount(self.places, minlength=len(distinct))
-        texts = pc.utf8_trim(pc.utf8_lower(pc.utf8_normalize(distinct.fill_null(""), "NFKC")), " \t\r\n\u200b\0")
+        texts = pc.utf8_trim(pc.utf8_lower(pc.utf8_normalize(distinct.fill_null(""), "NFKC")), " \t\r\n\u200b\0'")
         self.absent = np.asarray(_among(texts, missing))
-        for pattern, plain in (("[−–]", "-"), ("’", "'"), ("^'", ""), (r"^\((.*)\)$", r"-\1")):
+        for pattern, plain in (("[−–]", "-"), ("’", "'"), (r"^\((.*)\)$", r"-\1")):
             texts = pc.replace_substring_regex(texts, pattern, plain)
         self.infinite = _matches(texts, "^[-+]?(inf|infinity|∞)$") & ~self.absent
         sign, before, body, after = (part.fill_null("") for part in pc.extract_regex(texts, _PARTS).flatten())

@@ -8,7 +8,7 @@ from dararo_cli.errors import unknown_name
 
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]{1,15}([.,][0-9]{1,2}|\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+_APOSTROPHES = re.compile(r"^'([^']*)'$|^'(?=[=+\-@])")
 
 
 def spell(value: object) -> str:
@@ -19,8 +19,10 @@ def spell(value: object) -> str:
 
 
 def tidy(text: str) -> str:
-    """The text without padding, or the apostrophe that keeps a spreadsheet from running it."""
-    return _FORMULA_GUARD.sub("", unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip())
+    """The text without padding, single quotes, or the apostrophe that keeps a spreadsheet from running it."""
+    if text.isascii() and "'" not in text and "\0" not in text:
+        return text.strip()
+    return _APOSTROPHES.sub(r"\1", unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip())
 
 
 def fold(text: str) -> str:

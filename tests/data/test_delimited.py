@@ -62,6 +62,8 @@ FORMS = {
     "spaces around names and values": lambda f: text(f).replace(",", " , "),
     "spaces before quotes": lambda f: text(f, quoting=csv.QUOTE_ALL).replace(",", ", "),
     "quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
+    "single quotes": lambda f: text(f, quoting=csv.QUOTE_ALL, quotechar="'"),
+    "comment": lambda f: inserted(f, 9, "# checked, twice"),
     "question marks": lambda f: text(f, na_rep="?"),
     "NA": lambda f: text(f, na_rep="NA"),
     "spreadsheet error": lambda f: text(f, na_rep="#DIV/0!"),
@@ -98,6 +100,10 @@ def test_numbers_can_be_names(save, names):
     frame = pd.DataFrame(np.column_stack([random.normal(size=(30, 3)), np.arange(30) % 2]), columns=names)
     data = load(save(frame))
     assert (len(data), data.columns) == (30, tuple(map(str, names[:3])))
+
+
+def test_a_name_may_also_be_a_value(save):
+    assert load(save("colour,y\n" + "red,n\ngreen,y\n" * 9)).columns == ("colour",)
 
 
 def test_options_settle_the_layout(loans, save, assert_holds):
@@ -148,7 +154,8 @@ def test_unquoted_decimal_commas_between_commas_are_refused(loans, save, columns
         ("a,b,y\n", "t.csv", "no rows"),
         ("a,b,y\n,,\n", "t.csv", "no rows"),
         ("a,a,y\n1,2,no\n3,4,yes\n", "t.csv", "columns 1 and 2 are both named 'a'"),
-        ("y\nno\nyes\nno\n", "t.csv", "no column is left"),
+        ("y\nno\nyes\nno\n", "t.csv", "only one column"),
+        ("id,y\n1,no\n5,yes\n", "t.csv", "no column is left"),
         ("a,y\n1,no\n", "t.csv.gz", "cannot be read"),
         (gzip.compress(b"a,y\n1,no\n" * 99)[:-9], "t.csv.gz", "cannot be read"),
         ("{}", "t.json", ".json files are not read"),

@@ -174,7 +174,7 @@ def _read_irregular(records: Iterator[list[str]], skip: int, width: int, separat
         number = skip
         try:
             for number, row in enumerate(records, skip + 1):
-                if not "".join(row).strip():
+                if not "".join(row).strip() or (len(row) < width and row[0].startswith("# ")):
                     continue
                 if len(row) < width or "".join(row[width:]).strip():
                     raise InputError(

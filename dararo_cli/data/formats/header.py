@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from dararo_cli.data.numbers import NO_NUMBER
-from dararo_cli.data.spelling import fold
+from dararo_cli.data.spelling import fold, tidy
 from dararo_cli.errors import InputError
 
 TOP_ROWS = 120
@@ -29,7 +29,7 @@ class Header:
 
 def find_header(top: list[list[str]], given: int | None, expected: Sequence[str] = ()) -> Header:
     """`given` is the user's row number. `expected` are the names that a model knows, which settle any doubt."""
-    filled = {place: [cell.strip() for cell in row] for place, row in enumerate(top) if any(map(str.strip, row))}
+    filled = {place: list(map(tidy, row)) for place, row in enumerate(top) if any(map(str.strip, row))}
     if not filled:
         raise InputError("the file has no rows of data")
     if given == 0:
@@ -131,7 +131,7 @@ class _Rows:
             return True
         values = [float(text) for text in numbers if re.fullmatch(r"\d+(\.\d+)?", text)]
         steps = {(later > earlier) - (later < earlier) for earlier, later in pairwise(values)}
-        named = self._words(row) > 0 or (bool(self.repeating) and self._is_new(row))
+        named = self._words(row) > 0 or (len(values) > 2 and bool(self.repeating) and self._is_new(row))
         return named and len(values) == len(numbers) and steps in ({1}, {-1}) and not self._has_header_above(row)
 
     def _has_header_above(self, row: int) -> bool:
@@ -145,10 +145,10 @@ class _Rows:
         return sum(_has_value(self.rows[row][place]) for place in self.numeric) - len(self._numbers(row))
 
     def _is_new(self, row: int) -> bool:
-        """Whether the row has words in the other columns, and most of them never come again there."""
+        """Whether the row has words in the other columns, and many of them never come again there."""
         cells = self.rows[row]
         counts = [self.counts[p][cells[p]] for p in self.repeating or self.worded if _has_value(cells[p])]
-        return 2 * counts.count(1) > len(counts)
+        return (2 if self.numeric else 4) * counts.count(1) > len(counts)
 
 
 def _has_value(cell: str) -> bool:
