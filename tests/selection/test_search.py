@@ -45,7 +45,7 @@ def test_each_score_matches_a_plain_loop(score):
     for epsilon in epsilons:
         margins, y, aucs = [], [], []
         for fold in folds(rows):
-            model = RobustLogisticRegression(0.1, "l2", epsilon, math.inf).fit(fold.train.X, fold.train.y)
+            model = RobustLogisticRegression(0.1, "l2", epsilon, math.inf, tol=1e-10).fit(fold.train.X, fold.train.y)
             margin = fold.valid.signs * model.decision_function(fold.valid.X) - 0.1 * np.linalg.norm(model.coef_)
             margins.extend(margin)
             y.extend(fold.valid.y)
@@ -53,8 +53,8 @@ def test_each_score_matches_a_plain_loop(score):
         wrong, loss = np.less_equal(margins, 0), np.logaddexp(0, np.negative(margins)).mean()
         figures = {"auto": wrong.mean() + loss / 3, "error": wrong.mean(), "loss": loss, "auc": 1 - np.mean(aucs)}
         expected.append((figures | {"balanced-error": 1 - balanced_accuracy_score(y, y ^ wrong)})[score])
-    choice = choose("dro-aro", rows, epsilon=epsilons, kappa="inf", score=score)
-    assert choice.validation.criteria() == pytest.approx(expected, abs=1e-3)
+    choice = choose("dro-aro", rows, epsilon=epsilons, kappa="inf", score=score, tol=1e-10)
+    assert choice.validation.criteria() == pytest.approx(expected, abs=1e-4)
     assert expected[epsilons.index(choice.problem.epsilon)] == pytest.approx(min(expected))
 
 
