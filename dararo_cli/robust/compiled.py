@@ -7,7 +7,7 @@ from typing import Any
 import numba
 
 # Sums may be reordered, which lets them vectorise. Infinities and NaNs keep their meaning.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "nogil": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "nogil": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -60,7 +60,7 @@ def wasserstein(rows: Sample, aux: Sample, kappa: float, metric: Norm = "l2") ->
     return pairing(rows, aux, parse_norm(metric)).wasserstein(kappa)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass
 class _Known:
     bounds: Floats
 

@@ -11,7 +11,7 @@ from dararo_cli.arrays import Floats
 from dararo_cli.errors import InputError
 from dararo_cli.linear import LinearModel
 from dararo_cli.losses import find_loss
-from dararo_cli.norms import DUAL, ORDER, Norm, length
+from dararo_cli.norms import Norm, length
 from dararo_cli.robust.certificate.evidence import Candidate, PairWitness, RowWitness
 from dararo_cli.robust.problem import Problem
 
@@ -32,7 +32,7 @@ class _Model:
         self._losses: list[tuple[Any, Any]] = []
 
     def dual_norm(self, norm: Norm) -> Any:
-        return cp.norm(self.beta, ORDER[DUAL[norm]])
+        return cp.norm(self.beta, "inf" if norm == "l1" else 2 if norm == "l2" else 1)
 
     def bound_loss(self, argument: Any, limit: Any) -> None:
         """L(argument) ≤ limit. The argument gets a variable, whose multiplier is mass times slope."""

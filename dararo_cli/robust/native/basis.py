@@ -26,7 +26,7 @@ class Basis:
 
     @classmethod
     def of(cls, problem: Problem) -> "Basis":
-        X = problem.rows.X if problem.aux is None else np.vstack([problem.rows.X, problem.aux.X])
+        X: Matrix = problem.rows.X if problem.aux is None else np.vstack([problem.rows.X, problem.aux.X])
         if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(4 * X.nnz, 1 << 20):
             X = X.toarray()
         weights, real = problem.rows.weights, slice(len(problem.rows))

@@ -46,8 +46,7 @@ class CutPool(WorstPoints):
     @classmethod
     def fresh(cls, worst: WorstPoints, rest: float) -> "CutPool":
         blank = np.zeros(len(worst.pair))
-        given = (getattr(worst, field.name) for field in fields(WorstPoints))
-        return cls(*given, blank + rest, blank, blank.astype(np.int64))
+        return cls(**vars(worst), rest=blank + rest, mass=blank, idle=blank.astype(np.int64))
 
     def aged(self, mass: Floats, busy: Bools) -> "CutPool":
         return replace(self, mass=mass, idle=np.where(busy, 0, self.idle + 1))

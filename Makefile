@@ -1,0 +1,49 @@
+PYTHON ?= python3
+# To use another build of torch, such as one for a GPU: make test TORCH=torch
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+BENCHMARKS := solvers scaling features readers commands runner reweighting
+
+.PHONY: help demo test lint bench relaxations
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: .venv/.core ## Five methods under attack on a real table (a minute)
+	$(BIN)/dararo sweep experiments/demo.yaml --out results/demo
+	$(BIN)/dararo report results/demo
+
+test: .venv/.dev ## All tests (a few minutes)
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/.dev ## Style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+relaxations: .venv/.core ## The three relaxations side by side (a few minutes)
+	$(BIN)/dararo sweep experiments/relaxations.yaml --out results/relaxations
+	$(BIN)/dararo report results/relaxations --out results/relaxations-report
+
+bench: .venv/.bench ## Every timing, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# torch goes in first and by itself, so that nothing else chooses its build.
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch .venv/.core $@
+
+# The peers ask for gigabytes of libraries that their linear models never use.
+.venv/.bench: .venv/.dev
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/pip install --quiet --no-deps dro==0.4.3 skwdro
+	touch $@

@@ -1,0 +1,131 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from dararo_cli.attack import Attack
+from dararo_cli.errors import InputError, SolverError
+from dararo_cli.robust.native import row_cuts
+from dararo_cli.robust.problem import RIDGE, Problem, Sample
+from dararo_cli.robust.solve import solve, solve_path
+from tests.robust.problems import LOSSES, NORMS, assert_same_optimum, rows
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("kappa", [0.7, math.inf])
+@pytest.mark.parametrize("metric", NORMS)
+@pytest.mark.parametrize("norm", NORMS)
+def test_every_pair_of_norms_matches_the_cone_model(norm, metric, kappa, loss):
+    problem = Problem(rows(1), Attack(norm, 0.1), 0.03, kappa, metric, loss)
+    native, conic = solve(problem), solve(problem, "clarabel")
+    assert native.gap <= 1e-6
+    assert_same_optimum(native, conic)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("epsilon", [0, 0.02])
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+@pytest.mark.parametrize(
+    ("count", "features", "shape"),
+    [(15, 60, "plain"), (600, 3, "plain"), (50, 5, "separable"), (60, 6, "badly scaled"), (40, 5, "duplicates")],
+)
+def test_awkward_shapes_match_the_cone_model(count, features, shape, norm, epsilon, loss):
+    problem = Problem(rows(2, count, features, shape), Attack(norm, 0.05), epsilon, 2.0, loss=loss)
+    assert_same_optimum(solve(problem), solve(problem, "clarabel"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_settings_are_certified(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        shape = rng.choice(["plain", "separable", "badly scaled", "duplicates"])
+        sample = rows(rng.integers(1 << 30), rng.choice([6, 30, 200]), rng.choice([1, 4, 40]), shape)
+        sample = Sample.of(sample.X, sample.y, rng.exponential(size=len(sample)) ** 2)
+        attack = Attack(rng.choice(NORMS), rng.choice([0, 0.05, 0.5]))
+        radius, kappa = rng.choice([0, 1e-4, 0.02, 1]), rng.choice([0.1, 3, 1e3, math.inf])
+        assert solve(Problem(sample, attack, radius, kappa, rng.choice(NORMS), rng.choice(LOSSES))).gap <= 1e-6
+
+
+def test_no_attack_and_no_radius_is_logistic_regression():
+    sample = rows(3, 300)
+    plain = LogisticRegression(C=1 / (RIDGE * 300), solver="newton-cholesky", tol=1e-12).fit(sample.X, sample.y)
+    model = solve(Problem(sample), tol=1e-10).model
+    np.testing.assert_allclose([*model.coef, model.intercept], [*plain.coef_[0], *plain.intercept_], atol=1e-4)
+
+
+def test_separable_rows_give_one_model_in_any_order():
+    sample = rows(4, 30, 8, "separable")
+    first, second = (solve(Problem(Sample.of(sample.X[::step], sample.y[::step]))) for step in (1, -1))
+    assert first.status == "separable"
+    np.testing.assert_allclose(first.model.coef, second.model.coef, rtol=1e-6)
+    assert solve(Problem(rows(4, 300))).status == "optimal"
+
+
+@pytest.mark.parametrize("solver", ["native", "clarabel"])
+@pytest.mark.parametrize(("kappa", "share"), [(math.inf, 0.75), (50.0, 0.65), (1.0, 0.5)])
+def test_a_huge_radius_gives_the_exact_constant_model(kappa, share, solver):
+    sample = Sample.of(rows(5).X, np.repeat([1, -1], [30, 10]))
+    solution = solve(Problem(sample, Attack("l2", 0.1 if kappa != 50 else 3.0), 5.0, kappa), solver)
+    assert solution.status == "constant"
+    assert not solution.model.coef.any()
+    assert solution.model.intercept == pytest.approx(math.log(share / (1 - share)), abs=1e-12)
+
+
+def test_a_column_a_million_times_larger_is_certified():
+    sample = rows(6, 200)
+    for epsilon in (0, 0.01):
+        problem = Problem(Sample.of(sample.X * [1e6, 1, 1, 1], sample.y), Attack("l2", 0.1), epsilon, 2.0)
+        assert solve(problem).gap <= 1e-6
+
+
+def test_repeating_a_row_equals_doubling_its_weight():
+    sample, index = rows(7), [*range(40), 0, 1, 2]
+    repeated = Sample.of(sample.X[index], sample.y[index])
+    weighted = Sample.of(sample.X, sample.y, np.bincount(index))
+    one, other = (solve(Problem(each, Attack("l2", 0.1), 0.05, 1.0)) for each in (repeated, weighted))
+    np.testing.assert_allclose(one.model.coef, other.model.coef, rtol=1e-7)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("kappa", [1.0, math.inf])
+def test_a_path_rises_with_the_radius_and_matches_single_fits(kappa, loss):
+    sample = rows(8, 80)
+    radii = [0, 0.001, 0.003, 0.003, 0.01, 0.1, 0.3, 3.0]
+    problems = [Problem(sample, Attack("linf", 0.05), radius, kappa, loss=loss) for radius in radii]
+    for step in (1, -1):
+        path = list(solve_path(problems[::step]))[::step]
+        for problem, solution in zip(problems, path, strict=True):
+            assert_same_optimum(solution, solve(problem))
+        assert (np.diff([solution.objective for solution in path]) >= -1e-6).all()
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("epsilon", [0, 0.01])
+@pytest.mark.parametrize("matrix_free", [False, True])
+def test_sparse_and_matrix_free_steps_reach_the_dense_optimum(norm, epsilon, matrix_free, monkeypatch):
+    rng = np.random.default_rng(9)
+    X = sparse.random_array((6000, 200), density=0.02, rng=rng, format="csr")
+    y = np.where(X @ rng.normal(size=200) * 3 + rng.logistic(size=6000) > 0, 1, -1)
+    problem = Problem(Sample.of(X.toarray(), y), Attack(norm, 0.002), epsilon, 0.5)
+    dense = solve(problem)
+    if matrix_free:
+        monkeypatch.setattr(row_cuts, "MAX_FACTORED_FEATURES", 10)
+    assert_same_optimum(dense, solve(replace(problem, rows=Sample.of(X, y))))
+
+
+def test_an_unreachable_tolerance_is_an_error_with_a_status():
+    with pytest.raises(SolverError, match="tol") as failure:
+        solve(Problem(rows(10), epsilon=1e-3, loss="hinge"), "clarabel", tol=1e-30)
+    assert failure.value.status == "inaccurate"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"epsilon": -1}, "epsilon"), ({"kappa": 0}, "kappa"), ({"loss": "hindge"}, "hinge"), ({"metric": "l3"}, "norm")],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        Problem(rows(0), **settings)
