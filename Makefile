@@ -29,6 +29,8 @@ relaxations: .venv/.core ## The three relaxations side by side (a few minutes)
 bench: .venv/.bench ## Every timing, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
+include experiments/experiments.mk
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
