@@ -23,17 +23,21 @@ class LinearModel:
     def predict(self, X: Matrix) -> Floats:
         return np.where(self.scores(X) > 0, 1.0, -1.0)
 
+    def margins(self, X: Matrix, y: Floats, attack: Attack) -> Floats:
+        """Each row's label times its score, under its worst attack."""
+        return y * (self.scores(X) + attack.drift(self.coef)) - attack.reach(self.coef)
+
     def errors(self, X: Matrix, y: Floats, attack: Attack) -> Bools:
         """Which rows the attack can bring onto the boundary or past it. With no reach, those that `predict` misses."""
-        reach = attack.reach(self.coef)
-        return y * self.scores(X) <= reach if reach else self.predict(X) != y
+        return self.margins(X, y, attack) <= 0 if attack.reach(self.coef) else self.predict(X) != y
 
     def losses(self, X: Matrix, y: Floats, attack: Attack, loss: str = "logistic") -> Floats:
         """Each row's loss under its worst attack."""
-        return find_loss(loss)(attack.reach(self.coef) - y * self.scores(X))
+        return find_loss(loss)(-self.margins(X, y, attack))
 
     def attacked_rows(self, X: Floats, y: Floats, attack: Attack) -> Floats:
-        return X - np.outer(y, attack.move(self.coef))
+        moved = X - np.outer(y, attack.move(self.coef))
+        return moved if attack.shift is None else moved + np.multiply(attack.shift, self.coef != 0)
 
     def radii(self, X: Matrix, norm: Norm) -> Floats:
         """How far each row is from the boundary. A constant model has none."""

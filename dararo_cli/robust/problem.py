@@ -74,6 +74,7 @@ class Problem:
     def __post_init__(self) -> None:
         object.__setattr__(self, "metric", parse_norm(self.metric))
         find_loss(self.loss)
+        self.attack.check_features(self.features)
         if self.relaxation not in get_args(Relaxation):
             raise unknown_name("relaxation", self.relaxation, get_args(Relaxation))
         if not 0 <= self.epsilon < math.inf:
@@ -103,6 +104,6 @@ def check_pairable(rows: Sample, aux: Sample, kappa: float) -> None:
         raise InputError(f"the auxiliary rows have {aux.X.shape[1]} features, and the training rows {rows.X.shape[1]}")
     if len(rows) * len(aux) > MAX_PAIRS:
         raise InputError(
-            f"{len(rows):,} rows by {len(aux):,} auxiliary rows is past the limit of {MAX_PAIRS:,} pairs for two balls. "
+            f"{len(rows):,} rows by {len(aux):,} auxiliary rows is past the two-ball limit of {MAX_PAIRS:,} pairs. "
             "Use fewer auxiliary rows, or dro-aro-mix"
         )

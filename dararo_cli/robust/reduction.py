@@ -1,8 +1,9 @@
-"""Check that two balls meet, and notice when their intersection is simply one of them."""
+"""Bring a problem to the simplest form with the same optimum, and check that its balls meet."""
 
 import math
 from dataclasses import dataclass, replace
 
+from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError
 from dararo_cli.robust.problem import Problem
 
@@ -20,6 +21,12 @@ class Reduction:
 
 
 def reduce_problem(problem: Problem) -> Reduction:
+    """The attack's shift adds the same to every score, so it is dropped. Callers move the intercept instead."""
+    attack = problem.attack
+    if attack.budgets is not None and not any(attack.budgets):
+        problem = replace(problem, attack=Attack(attack.norm))
+    elif attack.shift is not None:
+        problem = replace(problem, attack=replace(attack, shift=None))
     if problem.aux is None:
         return Reduction(problem)
     from dararo_cli.robust.transport import wasserstein

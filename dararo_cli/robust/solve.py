@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from dararo_cli.errors import InputError, SolverError, unknown_name
+from dararo_cli.linear import LinearModel
 from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.reduction import reduce_problem
 from dararo_cli.robust.solution import Solution
@@ -56,7 +57,9 @@ def solve_path(problems: Iterable[Problem], solver: str = "native", tol: float |
             if one_ball not in prepared or prepared[one_ball][0] != family:
                 prepared[one_ball] = family, _prepare(problem, solver)
             solution = _first_within(prepared[one_ball][1].solutions(problem, limit), limit, solver)
-        solution = replace(solution, objective=float(solution.objective), gap=float(solution.gap))
+        model = solution.model
+        model = LinearModel(model.coef, model.intercept - given.attack.drift(model.coef))
+        solution = replace(solution, model=model, objective=float(solution.objective), gap=float(solution.gap))
         if reduction.around_aux:
             solution = replace(solution, price=0.0, aux_price=solution.price)
         yield solution if reduction.distance is None else replace(solution, distance=reduction.distance)

@@ -21,7 +21,7 @@ _SHARE_OF_TOLERANCE = 0.01
 
 def worst_case_loss(problem: Problem, model: LinearModel, tol: float | None = None) -> float:
     """The model's largest mean attacked loss over one ball, exactly, or over two, from above within `tol`."""
-    problem = _exact(problem, model)
+    problem, model = _exact(problem, model)
     if problem.aux is None:
         return one_ball_value(problem, model)[0]
     from dararo_cli.robust.worst_mixture import worst_mixture
@@ -34,7 +34,7 @@ def worst_case(problem: Problem, model: LinearModel, tol: float | None = None) -
 
     Its rows are given before the attack. For one ball there are at most N + 1 of them.
     """
-    problem = _exact(problem, model)
+    problem, model = _exact(problem, model)
     accuracy = _SHARE_OF_TOLERANCE * tolerance(problem, tol)
     if problem.aux is None:
         sample, spare = _flipped(problem, model)
@@ -46,12 +46,13 @@ def worst_case(problem: Problem, model: LinearModel, tol: float | None = None) -
     return _with_far_point(problem, model, sample, spare, accuracy)
 
 
-def _exact(problem: Problem, model: LinearModel) -> Problem:
+def _exact(problem: Problem, model: LinearModel) -> tuple[Problem, LinearModel]:
     if model.coef.shape != (problem.features,) or not np.isfinite([*model.coef, model.intercept]).all():
         raise InputError(
             f"the model needs a finite intercept and {problem.features} finite coefficients, one a feature"
         )
-    return reduce_problem(replace(problem, relaxation="exact")).problem
+    shifted = LinearModel(model.coef, model.intercept + problem.attack.drift(model.coef))
+    return reduce_problem(replace(problem, relaxation="exact")).problem, shifted
 
 
 def _flipped(problem: Problem, model: LinearModel) -> tuple[Sample, float]:

@@ -10,8 +10,9 @@ from dararo_cli.attack import Attack
 from dararo_cli.linear import LinearModel
 from dararo_cli.norms import DUAL, ORDER, dual_length
 from dararo_cli.robust.certificate.evidence import Candidate, RowWitness
-from dararo_cli.robust.certificate.lower import distance_to_ball, one_ball_lower_bound
+from dararo_cli.robust.certificate.lower import one_ball_lower_bound
 from dararo_cli.robust.certificate.pairs import PairGains
+from dararo_cli.robust.certificate.projection import distance_to_attacks
 from dararo_cli.robust.certificate.two_balls import TwoBallCertificate
 from dararo_cli.robust.conic.models import OneBallModel, TwoBallModel
 from dararo_cli.robust.problem import Problem
@@ -21,12 +22,14 @@ from tests.robust.problems import LOSSES, NORMS, rows, two_balls
 
 @pytest.mark.parametrize("metric", NORMS)
 @pytest.mark.parametrize("ball", NORMS)
-def test_distance_to_a_ball_matches_a_projection(ball, metric):
-    point, nearest = np.random.default_rng(0).normal(size=7), cp.Variable(7)
-    for radius in (0.0, 0.8, 20.0):
-        inside = cp.norm(nearest, ORDER[ball]) <= radius
-        expected = cp.Problem(cp.Minimize(cp.norm(point - nearest, ORDER[metric])), [inside]).solve(solver="CLARABEL")
-        assert distance_to_ball(point, radius, ball, metric) == pytest.approx(expected, abs=1e-6)
+@pytest.mark.parametrize("budgets", [None, (1, 0, 0.01, 3, 3, 0.5, 1)])
+def test_distance_to_the_attacks_matches_a_projection(ball, metric, budgets):
+    point, z = np.random.default_rng(0).normal(size=7), cp.Variable(7)
+    distance = cp.norm(point - cp.multiply(np.array(budgets or [1] * 7), z), ORDER[metric])
+    for radius in (0.0, 0.4, 20.0):
+        expected = cp.Problem(cp.Minimize(distance), [cp.norm(z, ORDER[ball]) <= radius]).solve(solver="CLARABEL")
+        found = distance_to_attacks(point, Attack(ball, radius * 2, budgets), 0.5, metric)
+        assert found == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

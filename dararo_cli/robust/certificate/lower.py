@@ -10,8 +10,9 @@ import numpy as np
 
 from dararo_cli.arrays import Floats
 from dararo_cli.losses import find_loss
-from dararo_cli.norms import Norm, length
+from dararo_cli.norms import length
 from dararo_cli.robust.certificate.evidence import PairWitness, RowWitness
+from dararo_cli.robust.certificate.projection import distance_to_attacks
 from dararo_cli.robust.compiled import callback, compiled
 from dararo_cli.robust.problem import Problem
 
@@ -28,10 +29,10 @@ def one_ball_lower_bound(problem: Problem, witness: RowWitness, upper: float) ->
     label = rows.y * np.array([[1.0], [-1.0]])[: len(mass)]
     value, pull = _tangent_plane(problem, mass, witness.slope, label)
     moment = pull.sum(axis=0) @ rows.X
-    reach = problem.attack.alpha * np.abs(pull).sum()
+    moving = np.abs(pull).sum()
     if problem.ridge:
-        return value - distance_to_ball(moment, reach, problem.attack.norm, "l2") ** 2 / (2 * problem.ridge)
-    shortfall = distance_to_ball(moment, reach, problem.attack.norm, problem.metric) - spare
+        return value - distance_to_attacks(moment, problem.attack, moving, "l2") ** 2 / (2 * problem.ridge)
+    shortfall = distance_to_attacks(moment, problem.attack, moving, problem.metric) - spare
     return value - max(0.0, shortfall) * upper / problem.epsilon
 
 
@@ -60,10 +61,8 @@ def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, d
             spent += (mass - moving) @ (np.clip(rest, 0, 1) * length(aux_starts - starts, problem.metric))
         spares.append(radius - spent - problem.kappa * mass[witness.label != own_label].sum() - unplaced)
 
-    reach = problem.attack.alpha * moving.sum()
-    short, aux_short = distance_to_ball(pull @ witness.points, reach, problem.attack.norm, problem.metric) - np.array(
-        spares
-    )
+    unbalanced = distance_to_attacks(pull @ witness.points, problem.attack, moving.sum(), problem.metric)
+    short, aux_short = unbalanced - spares[0], unbalanced - spares[1]
     # The shortfalls are paid at the optimal prices. Those lie in a polygon with these corners, times `upper`.
     corners = [0.0, short / problem.epsilon, aux_short / problem.aux_epsilon]
     if not static:
@@ -87,34 +86,3 @@ def _weighted_sum(function: Any, weights: Floats, points: Floats) -> float:
     for k in range(points.size):
         total += weights[k] * function(points[k])
     return total
-
-
-def distance_to_ball(point: Floats, radius: float, ball: Norm, metric: Norm) -> float:
-    """How far, in `metric`, the point is from the centred ball of that radius in the norm `ball`."""
-    size = np.abs(point)
-    outside = float(length(size, ball)) - radius
-    if outside <= 0 or ball == metric:
-        return max(0.0, outside)
-    if ball == "linf" or radius == 0:
-        nearest = np.minimum(size, radius)
-    elif metric == "l1":
-        nearest = np.minimum(size, _level(size, radius, 2, True))
-    else:
-        nearest = np.maximum(size - _level(size, radius, 1 if ball == "l1" else 2, False), 0)
-    return float(length(size - nearest, metric))
-
-
-@compiled
-def _level(size: Floats, radius: float, power: int, capped: bool) -> float:
-    """The level such that what lies under it (if `capped`) or over it just fits in the ball. It errs inward."""
-    inside, outside = (0.0, size.max()) if capped else (size.max(), 0.0)
-    for _ in range(64):
-        level, total = (inside + outside) / 2, 0.0
-        for entry in size:
-            part = min(entry, level) if capped else max(entry - level, 0.0)
-            total += part * part if power == 2 else part
-        if total <= radius**power:
-            inside = level
-        else:
-            outside = level
-    return inside

@@ -13,7 +13,8 @@ from dararo_cli.robust.problem import Problem
 
 def label_losses(problem: Problem, model: LinearModel, X: Matrix, y: Floats) -> tuple[Floats, Floats]:
     """Each row's attacked loss, and what flipping its label would add to that (0 where no label can flip)."""
-    loss, reach, margins = find_loss(problem.loss), problem.attack.reach(model.coef), y * model.scores(X)
+    loss, reach = find_loss(problem.loss), problem.attack.reach(model.coef)
+    margins = y * (model.scores(X) + problem.attack.drift(model.coef))
     kept = loss(reach - margins)
     can_flip = problem.epsilon > 0 and math.isfinite(problem.kappa)
     return kept, loss(reach + margins) - kept if can_flip else np.zeros_like(kept)

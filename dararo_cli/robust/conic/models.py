@@ -16,6 +16,10 @@ from dararo_cli.robust.certificate.evidence import Candidate, PairWitness, RowWi
 from dararo_cli.robust.problem import Problem
 
 
+def _dual_norm(vector: Any, norm: Norm) -> Any:
+    return cp.norm(vector, "inf" if norm == "l1" else 2 if norm == "l2" else 1)
+
+
 class _Model:
     """What both models have: the classifier, the attack's reach, and the loss constraints."""
 
@@ -27,12 +31,11 @@ class _Model:
         self.reach: Any = 0.0
         if problem.attack.alpha:
             u = cp.Variable()
-            self.constraints.append(self.dual_norm(problem.attack.norm) <= u)
+            budgets = problem.attack.budgets
+            exposed = self.beta if budgets is None else cp.multiply(np.array(budgets), self.beta)
+            self.constraints.append(_dual_norm(exposed, problem.attack.norm) <= u)
             self.reach = problem.attack.alpha * u
         self._losses: list[tuple[Any, Any]] = []
-
-    def dual_norm(self, norm: Norm) -> Any:
-        return cp.norm(self.beta, "inf" if norm == "l1" else 2 if norm == "l2" else 1)
 
     def bound_loss(self, argument: Any, limit: Any) -> None:
         """L(argument) ≤ limit. The argument gets a variable, whose multiplier is mass times slope."""
@@ -61,7 +64,7 @@ class OneBallModel(_Model):
         else:
             price = cp.Variable()
             caution = problem.epsilon * price
-            self.constraints.append(self.dual_norm(problem.metric) <= price)
+            self.constraints.append(_dual_norm(self.beta, problem.metric) <= price)
             if math.isfinite(problem.kappa):
                 self.bound_loss(self.reach + margins, s + problem.kappa * price)
         self.program = cp.Problem(cp.Minimize(caution + rows.weights @ s), self.constraints)

@@ -40,8 +40,9 @@ class Basis:
         kept = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
         X = X - centre if varies.all() else np.take(X, kept, axis=1) - centre[kept]
         spread, span = _typical(_weighted_squares(X[real], weights)), None
+        attack = problem.attack
         # Only l2 norms are blind to a rotation.
-        rotatable = problem.metric == "l2" and (problem.attack.norm == "l2" or problem.attack.alpha == 0)
+        rotatable = problem.metric == "l2" and (not attack.alpha or (attack.norm == "l2" and attack.budgets is None))
         if rotatable and X.shape[1] > 1.25 * len(X):
             span, triangle = linalg.qr(X.T, mode="economic", overwrite_a=True, check_finite=False)
             X = np.ascontiguousarray(triangle.T)

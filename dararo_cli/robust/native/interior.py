@@ -30,7 +30,7 @@ class Cuts(Protocol):
 
     def evaluate(self, point: Floats, potentials: Floats, out: Floats) -> None: ...
 
-    def factor(self, multiplier: Floats, weights: Floats, eta: float) -> Solve:
+    def factor(self, multiplier: Floats, weights: Floats, eta: Floats) -> Solve:
         """Eliminate the potentials from the Newton system, and factor what remains."""
 
     def reduce(self, estimate: Floats, rhs: Floats) -> None:
@@ -83,7 +83,8 @@ class InteriorPoint:
         self.split = self.count + variables.linear
         self.shares = np.concatenate([cuts.shares, variables.shares])
         self.total_share = float(self.shares.sum())
-        self.weights = np.empty(self.shares.size)
+        self.weights, self.eta = np.empty(self.shares.size), np.empty(variables.cones)
+        self.layout = (self.split, variables.features + 1)
 
     def values(self, point: Floats, potentials: Floats) -> Floats:
         values = np.empty(self.shares.size)
@@ -94,7 +95,7 @@ class InteriorPoint:
     def start(self, point: Floats, potentials: Floats, level: float, held: Floats | float = 0.0) -> Iterate:
         """At a strictly feasible point: multipliers that make each product level·share, plus those `held` over."""
         slack = -self.values(point, potentials)
-        multiplier = cones.centred(slack, self.split, self.shares, level) + held
+        multiplier = cones.centred(slack, self.layout, self.shares, level) + held
         return Iterate(point, potentials, slack, multiplier, self.cuts.slopes, float(slack @ multiplier))
 
     def iterates(self, at: Iterate, least_gap: float) -> Iterator[Iterate]:
@@ -119,9 +120,9 @@ class InteriorPoint:
 
     def _linearise(self, at: Iterate, values: Floats) -> Floats:
         """Factor the Newton system. Returns multiplier times curvature, by piece and cut."""
-        eta = cones.scale(at.slack, at.multiplier, self.split, self.weights)
-        self._scaled = (at.slack, at.multiplier, self.weights, eta, self.split)
-        self._solve = self.cuts.factor(at.multiplier, self.weights, eta)
+        cones.scale(at.slack, at.multiplier, self.layout, self.weights, self.eta)
+        self._scaled = (at.slack, at.multiplier, self.weights, self.eta, self.layout)
+        self._solve = self.cuts.factor(at.multiplier, self.weights, self.eta)
         self._residual, self._descent = values + at.slack, -self.cost
         if self.ridge:
             self._descent[self.variables.coef] -= self.ridge * at.point[self.variables.coef]
@@ -146,7 +147,7 @@ class InteriorPoint:
         """The gap to aim at, by how far the predictor gets; and the length of that trial step."""
         pair = (at.slack, at.multiplier, predictor.slack, predictor.multiplier)
         safe = min(1.0, predictor.longest)
-        length = max(safe, cones.bold_step(*pair, self.count, self.split, safe, _OVERSHOOT * at.gap))
+        length = max(safe, cones.bold_step(*pair, self.count, self.layout, safe, _OVERSHOOT * at.gap))
         mehrotra = at.gap * min(1.0, cones.gap_after(*pair, length) / at.gap) ** 3
         # A gap far below what the curved cuts have yet to gain would jam later steps against the boundary.
         unsettled = length**2 * cones.curved_energy(stiffness, predictor.arguments)
@@ -163,8 +164,8 @@ class InteriorPoint:
         count, slopes = self.count, self.cuts.slopes
         pair = (at.slack, at.multiplier, toward.slack, toward.multiplier)
         safe = min(1.0, toward.longest * (1 - min(0.01, max(at.gap, 1e-4))))
-        safe = cones.central_step(*pair, self.split, self.shares, safe)
-        length = max(safe, cones.bold_step(*pair, count, self.split, 1.2 * safe, _OVERSHOOT * at.gap))
+        safe = cones.central_step(*pair, self.layout, self.shares, safe)
+        length = max(safe, cones.bold_step(*pair, count, self.layout, 1.2 * safe, _OVERSHOOT * at.gap))
         energy = toward.energy + cones.curved_energy(stiffness, toward.arguments)
         for _ in range(200):
             point, potentials = at.point + length * toward.point, at.potentials + length * toward.potentials

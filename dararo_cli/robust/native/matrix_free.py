@@ -15,7 +15,7 @@ _REDUCTION, _MAX_PRODUCTS = 1e-4, 2000
 
 
 def iterative_system(
-    multiply_cuts: Callable[[Floats], Floats], diagonal: Floats, variables: Variables, weights: Floats, eta: float
+    multiply_cuts: Callable[[Floats], Floats], diagonal: Floats, variables: Variables, weights: Floats, eta: Floats
 ) -> Solve:
     """`multiply_cuts` applies the cuts' Hessian, and `diagonal` is its diagonal. This adds the norm constraints."""
     precondition = _preconditioner(diagonal, variables, weights, eta)
@@ -24,7 +24,9 @@ def iterative_system(
     def multiply(vector: Floats) -> Floats:
         product = multiply_cuts(vector)
         variables.apply(vector, rise)
-        variables.subtract_transposed(-cones.weigh(weights, eta, variables.linear, rise), product)
+        variables.subtract_transposed(
+            -cones.weigh(weights, eta, (variables.linear, variables.features + 1), rise), product
+        )
         return product
 
     def solve(rhs: Floats) -> Floats:
@@ -48,22 +50,22 @@ def iterative_system(
     return solve
 
 
-def _preconditioner(diagonal: Floats, variables: Variables, weights: Floats, eta: float) -> Solve:
-    """Solve with that diagonal plus the exact curvature of the norm constraints, which is sparse but for two terms of
+def _preconditioner(diagonal: Floats, variables: Variables, weights: Floats, eta: Floats) -> Solve:
+    """Solve with that diagonal plus the exact curvature of the norm constraints, which is sparse but for a few terms of
     rank one. Those border the matrix, and with the scalars last its factors have no fill.
     """
     size, linear = variables.size, variables.linear
     G = sparse.csr_array((variables.entries, variables.columns, variables.starts), shape=(weights.size, size))
-    plain = np.concatenate([weights[:linear], np.full(weights.size - linear, eta**-2)])
-    borders, inverse_weights = [], []
-    if variables.rows_on_w:
-        borders.append(G[[variables.rows_on_w - 1]])
-        inverse_weights.append(1 / plain[variables.rows_on_w - 1])
-        plain[variables.rows_on_w - 1] = 0
-    if linear < weights.size:
-        borders.append(sparse.csr_array(weights[None, linear:]) @ G[linear:])
-        inverse_weights.append(eta**2 / 2)
-        plain[linear] *= -1
+    width = variables.features + 1
+    plain, borders, inverse_weights = np.concatenate([weights[:linear], np.repeat(eta**-2, width)]), [], []
+    for row in range(variables.rows_on_w - len(variables.sums), variables.rows_on_w):
+        borders.append(G[[row]])
+        inverse_weights.append(1 / plain[row])
+        plain[row] = 0
+    for head in range(linear, weights.size, width):
+        borders.append(sparse.csr_array(weights[None, head : head + width]) @ G[head : head + width])
+        inverse_weights.append(1 / (2 * plain[head]))
+        plain[head] *= -1
     matrix = G.T @ (G * plain[:, None]) + sparse.diags_array(diagonal + 1e-300)
     if borders:
         border = sparse.vstack(borders)

@@ -11,8 +11,10 @@ from dararo_cli.robust.native.variables import SCALARS, Variables
 Solve = Callable[[Floats], Floats]
 
 
-def factor_system(hessian: Floats, variables: Variables, weights: Floats, eta: float, ridge: float) -> Solve:
+def factor_system(hessian: Floats, variables: Variables, weights: Floats, eta: Floats, ridge: float) -> Solve:
     """Add the norm constraints to the cuts' `hessian`, of which only the upper triangle is read, and factor it."""
+    if len(variables.sums) > 1:  # w is then not eliminated
+        hessian = np.pad(hessian, (0, variables.size - len(hessian)))
     diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
     diagonal[variables.coef] += ridge
     for unused in variables.unused:
@@ -23,22 +25,22 @@ def factor_system(hessian: Floats, variables: Variables, weights: Floats, eta: f
 
     # No cut uses w. Its block is diagonal plus rank one, so eliminating it halves the system.
     variables.add_curvature(weights, eta, variables.rows_on_w, hessian)
-    n = variables.features
-    above, below = weights[:n], weights[n : 2 * n]
+    (bound,), count, lifted = variables.sums, len(variables.lifted), SCALARS + variables.lifted
+    above, below, scales = weights[:count], weights[count : 2 * count], bound.scales[variables.lifted]
     total = above + below
-    diagonal[SCALARS:] += 4 * above * below / total
-    coupling = np.zeros(len(hessian))
-    coupling[variables.heads["l1"]], coupling[SCALARS:] = 1.0, (below - above) / total
-    strength = 1 / (1 / weights[2 * n] + (1 / total).sum())
+    diagonal[lifted] += 4 * above * below / total
+    lean, coupling = (below - above) / total, np.zeros(len(hessian))
+    coupling[bound.head], coupling[lifted] = 1.0, scales * lean
+    strength = 1 / (1 / weights[2 * count] + scales @ (scales / total))
     solve_reduced = cholesky(blas.dsyr(strength, coupling, a=hessian.T, lower=1, overwrite_a=1).T)
 
     def solve(rhs: Floats) -> Floats:
         rhs_w = rhs[len(hessian) :]
-        pressure = (rhs_w / total).sum()
+        pressure = scales @ (rhs_w / total)
         reduced = rhs[: len(hessian)] + strength * pressure * coupling
-        reduced[SCALARS:] -= coupling[SCALARS:] * rhs_w
+        reduced[lifted] -= lean * rhs_w
         step = solve_reduced(reduced)
-        step_w = (rhs_w - strength * (pressure - coupling @ step)) / total - coupling[SCALARS:] * step[SCALARS:]
+        step_w = (rhs_w - strength * (pressure - coupling @ step) * scales) / total - lean * step[lifted]
         return np.concatenate([step, step_w])
 
     return solve

@@ -28,7 +28,7 @@ class OneBallSolver:
 
     def solutions(self, problem: Problem, tol: float) -> Iterator[Solution]:
         """Checked solutions with ever smaller gaps."""
-        variables = Variables(problem, self.basis.X.shape[1])
+        variables = Variables(problem, self.basis)
         cuts = RowCuts(problem, self.basis.X, variables)
         method = InteriorPoint(problem, cuts, variables)
         path = [(other, at) for other, at in self.path if _neighbours(other, problem)][-2:]
@@ -49,7 +49,7 @@ class OneBallSolver:
     def _cold_start(self, problem: Problem, method: InteriorPoint) -> Iterate:
         """The constant model, with room for coefficients of the data's scale, and λ where the barrier would put it."""
         variables, level = method.variables, 3.0
-        margin = 1.7 / max(self.basis.spread, problem.attack.alpha, problem.epsilon)
+        margin = 1.7 / max(self.basis.spread, variables.alpha, problem.epsilon)
         price = level / (2 * problem.epsilon) if problem.epsilon else 0.0
         point = variables.inside(0.0, np.zeros(variables.features), (price, 0.0), margin)
         return method.start(point, _potentials(problem, method, point, level), level)

@@ -42,7 +42,7 @@ class PairCuts:
         self.tolls = outer + problem.kappa * flipped
         self.scalars = np.zeros((len(pool), SCALARS))
         self.scalars[:, INTERCEPT] = -pool.label
-        self.scalars[:, variables.attack] = problem.attack.alpha
+        self.scalars[:, variables.attack] = variables.alpha
         self.scalars[:, PRICE:] = outer - travel
         self.scalars[pool.label == 0] = 0
         self._attack_on_rho = self.scalars[:, STEEPNESS].copy()
@@ -75,7 +75,7 @@ class PairCuts:
         values, self.slopes, self.curvatures = self._pieces(point)
         _subtract_tolls(values, self.tolls, point, potentials, self.row, self.aux_row, out)
 
-    def factor(self, multiplier: Floats, weights: Floats, eta: float) -> Solve:
+    def factor(self, multiplier: Floats, weights: Floats, eta: Floats) -> Solve:
         if self.graph is None:
             self.graph = Laplacian(len(self.signs), self.row[self.fresh_pair], self.aux_row[self.fresh_pair])
             self.ends = self.graph.position[np.column_stack([self.row, self.aux_row])]

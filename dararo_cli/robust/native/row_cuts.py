@@ -25,7 +25,7 @@ _BLOCK_BYTES = 1 << 19
 class RowCuts:
     def __init__(self, problem: Problem, X: Matrix, variables: Variables) -> None:
         self.X, self.y, self.row_weights, self.variables = X, problem.rows.y, problem.rows.weights, variables
-        self.loss, self.alpha, self.ridge = find_loss(problem.loss), problem.attack.alpha, problem.ridge
+        self.loss, self.alpha, self.ridge = find_loss(problem.loss), variables.alpha, problem.ridge
         self.labels = 2 if problem.epsilon > 0 and math.isfinite(problem.kappa) else 1
         self.kappa = problem.kappa if self.labels == 2 else 0.0
         self.per_row = self.labels * len(self.loss.pieces(np.zeros(0))[0])
@@ -52,7 +52,7 @@ class RowCuts:
         )  # fmt: skip
         return mixed, corner
 
-    def factor(self, multiplier: Floats, weights: Floats, eta: float) -> Solve:
+    def factor(self, multiplier: Floats, weights: Floats, eta: Floats) -> Solve:
         mixed, corner = self._local_curvature(multiplier, weights)
         if self.variables.features > MAX_FACTORED_FEATURES:
             return self._iterative(mixed, corner, weights[self.shares.size :], eta)
@@ -64,7 +64,7 @@ class RowCuts:
         hessian[SCALARS:, SCALARS:] = _weighted_gram(self.X, mixed[0])
         return factor_system(hessian, self.variables, weights[self.shares.size :], eta, self.ridge)
 
-    def _iterative(self, mixed: Floats, corner: Floats, weights: Floats, eta: float) -> Solve:
+    def _iterative(self, mixed: Floats, corner: Floats, weights: Floats, eta: Floats) -> Solve:
         X, variables, coef = self.X, self.variables, self.variables.coef
         scalars = [INTERCEPT, variables.attack, PRICE]
         corner = corner + np.triu(corner, 1).T

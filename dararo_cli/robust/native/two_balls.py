@@ -27,8 +27,8 @@ class TwoBallSolver:
 
     def solutions(self, problem: Problem, tol: float) -> Iterator[Solution]:
         """Checked solutions with ever smaller gaps."""
-        certificate, variables = TwoBallCertificate(problem, tol), Variables(problem, self.basis.X.shape[1])
-        margin = 1 / max(self.basis.spread, problem.attack.alpha, min(problem.epsilon, problem.aux_epsilon))
+        certificate, variables = TwoBallCertificate(problem, tol), Variables(problem, self.basis)
+        margin = 1 / max(self.basis.spread, variables.alpha, min(problem.epsilon, problem.aux_epsilon))
         point = variables.inside(0.0, np.zeros(variables.features), (0.0, 0.0), margin)
         work = _Working(problem, self.basis, variables, first_cuts(problem, certificate.pairing, self.basis.X), point)
         at, gap = work.start(point, np.zeros(len(self.basis.X)), 0.3), 0.1
