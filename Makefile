@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 BENCHMARKS := solvers scaling features readers commands runner reweighting
 
-.PHONY: help demo test lint bench relaxations
+.PHONY: help demo test lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -21,10 +21,6 @@ lint: .venv/.dev ## Style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-relaxations: .venv/.core ## The three relaxations side by side (a few minutes)
-	$(BIN)/dararo sweep experiments/relaxations.yaml --out results/relaxations
-	$(BIN)/dararo report results/relaxations --out results/relaxations-report
 
 bench: .venv/.bench ## Every timing, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done

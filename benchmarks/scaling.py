@@ -1,0 +1,127 @@
+"""How time and memory grow with the rows. Each large case runs in a process of its own, to measure its peak."""
+
+import resource
+import tempfile
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+from common import RESULTS, SEED, gaussian, seconds, table, timed, two_balls, write
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from dararo_cli import RobustLogisticRegression
+from dararo_cli.attack import Attack
+from dararo_cli.robust.problem import Problem, Sample
+from dararo_cli.robust.solve import solve
+from dararo_cli.robust.transport import pairing
+
+
+def peak_megabytes():
+    status = Path("/proc/self/status")  # on Linux, `getrusage` would report the parent's peak if that is larger
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def robust(alpha=0.1):
+    return RobustLogisticRegression(alpha=alpha, epsilon=alpha / 10, kappa=2.0)
+
+
+def dense_case(rows):
+    robust().fit(*gaussian(50, 3))
+    X, y = gaussian(rows, 50)
+    model, time = timed(lambda: robust().fit(X, y))
+    return time, model.gap_, X.nbytes / 1e6, peak_megabytes()
+
+
+def sparse_case(path):
+    robust().fit(*gaussian(50, 3))
+    X, rng = sparse.load_npz(path), np.random.default_rng(SEED)
+    scores = X @ rng.normal(size=X.shape[1])
+    y = 3 * (scores - scores.mean()) / scores.std() + rng.logistic(size=len(scores)) > 0
+    model, time = timed(lambda: robust(0.01).fit(X, y))
+    return time, model.gap_, (X.data.nbytes + X.indices.nbytes) / 1e6, peak_megabytes()
+
+
+def two_ball_case(rows):
+    import ot
+
+    solve(two_balls(*gaussian(30, 3), 10))
+    X, y = gaussian(2 * rows, 100)
+    with threadpool_limits(1):
+        solution, time = timed(lambda: solve(two_balls(X, y, rows)))
+        peak, first, rest = peak_megabytes(), Sample.of(X[:rows], y[:rows]), Sample.of(X[rows:], y[rows:])
+        cost = pairing(first, rest, "l2").distances + 2.0 * (y[:rows, None] != y[rows:])
+        return time, solution.gap, peak, timed(lambda: ot.emd(first.weights, rest.weights, cost, 10**10))[1]
+
+
+def figure(ours):
+    from matplotlib.figure import Figure
+    from peers import vectorised_cvxpy
+    from sklearn.linear_model import LogisticRegression
+
+    def peer(X, y):
+        return vectorised_cvxpy(Problem(Sample.of(X, y), Attack("l2", 0.1), 0.01, 2.0))
+
+    lines = {"dararo, certified": ours, "cvxpy with Clarabel": {}, "scikit-learn, not robust": {}}
+    for rows in ours:
+        data = gaussian(rows, 50)
+        plain = LogisticRegression(solver="newton-cholesky")
+        lines["scikit-learn, not robust"][rows] = timed(lambda data=data, plain=plain: plain.fit(*data))[1]
+        if rows <= 10_000:
+            lines["cvxpy with Clarabel"][rows] = timed(lambda data=data: peer(*data))[1]
+    axes = Figure(figsize=(6, 4), layout="constrained").subplots()
+    for label, times in lines.items():
+        axes.loglog(*zip(*times.items(), strict=True), "o-", label=label)
+    axes.set(xlabel="rows of 50 features", ylabel="seconds, one thread", title="One ball: time to fit")
+    axes.legend()
+    axes.grid(alpha=0.3)
+    axes.figure.savefig(RESULTS / "scaling.png", dpi=130)
+
+
+def main():
+    dense = {rows: apart(dense_case, rows) for rows in (100, 1000, 10_000, 100_000, 1_000_000)}
+    cases = {f"{rows:,} × 50": found for rows, found in dense.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (10_000, 100_000):
+            X = sparse.random_array((rows, 10_000), density=0.01, format="csr", rng=np.random.default_rng(SEED))
+            sparse.save_npz(Path(folder, "X.npz"), X, compressed=False)
+            cases[f"{rows:,} × 10,000, 1% non-zero"] = apart(sparse_case, Path(folder, "X.npz"))
+    one = [
+        [name, seconds(time), f"{gap:.0e}", f"{size:.0f}", f"{peak:.0f}"]
+        for name, (time, gap, size, peak) in cases.items()
+    ]
+    two = []
+    for rows in (1000, 10_000):
+        time, gap, peak, emd = apart(two_ball_case, rows)
+        two.append(
+            [
+                f"{rows:,} + {rows:,} × 100",
+                seconds(time),
+                f"{gap:.0e}",
+                f"{peak:.0f}",
+                seconds(emd),
+                f"{time / emd:.1f}",
+            ]
+        )
+    with threadpool_limits(1):
+        figure({rows: found[0] for rows, found in dense.items()})
+    write(
+        "scaling", "Scaling", ["cvxpy", "clarabel", "POT"], "![Time against rows](scaling.png)",
+        "## One ball", "l2 norms, κ = 2. The peak is that of the whole process.",
+        table(["rows", "time", "gap", "data (MB)", "peak (MB)"], one),
+        "## Two balls, `exact`", table(["rows", "time", "gap", "peak (MB)", "one `ot.emd`", "times `ot.emd`"], two),
+    )  # fmt: skip
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Solution may be inaccurate")
+    main()
