@@ -49,4 +49,4 @@ def _draw_rates(figure: Any, trials: pd.DataFrame) -> None:
         axes.set(
             title=f"Example {name}", xlabel="distance of the probabilities from the truth", ylabel="error in value"
         )
-        axes.legend()
+    figure.axes[0].legend()
