@@ -1,0 +1,44 @@
+"""Draw one test digit under growing attacks on erm and on aro, which are trained as in the MNIST table."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dararo_cli.attack import Attack
+from dararo_cli.report.document import Figure
+from dararo_cli.report.formats.images import render_images
+from dararo_cli.trial.experiment import read_experiment
+from dararo_cli.trial.inputs import deal, load_inputs
+from dararo_cli.trial.train import train
+
+HERE = Path(__file__).parent
+ATTACK = "l2:128/255"
+MULTIPLES = (0, 1, 2, 4)
+
+
+def draw(figure: Any) -> None:
+    overrides = ["data=mnist:3,9", f"attacks={ATTACK}", "methods=[erm, aro]"]
+    cells = read_experiment(HERE / "mnist.yaml", overrides).cells
+    dealt = deal(cells[0][1], load_inputs(cells[0][1], {}), repeat=0)
+    figure.set_size_inches(9.5, 4.6)
+    for panels, (labels, setup) in zip(figure.subplots(len(cells), 1 + len(MULTIPLES)), cells, strict=True):
+        trained = train(dealt.train, setup.method, setup.attack, seed=dealt.seed)
+        model, test = trained.fitted.linear, trained.encode(dealt.test)
+        largest = np.abs(model.coef).max()
+        panels[0].imshow(model.coef.reshape(28, 28), cmap="RdBu", vmin=-largest, vmax=largest)
+        panels[0].set(ylabel=labels["method"], title="coefficients")
+        for axes, multiple in zip(panels[1:], MULTIPLES, strict=True):
+            attack = Attack("l2", multiple * setup.attack.alpha)
+            digit = model.attacked_rows(test.X[:1], test.signs[:1], attack)  # the first test digit, whatever it is
+            read = dealt.test.target.classes[int(model.predict(digit)[0] > 0)]
+            error = model.errors(test.X, test.signs, attack).mean()
+            axes.imshow(digit.reshape(28, 28), cmap="gray_r", vmin=-0.25, vmax=1)
+            axes.set(title=f"{attack if multiple else 'no attack'}: read as {read}", xlabel=f"test error {error:.1%}")
+        for axes in panels:
+            axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+if __name__ == "__main__":
+    image = render_images(Figure("digit", "A digit under attack", draw), ["png"])["png"]
+    (HERE / "results" / "digit.png").write_bytes(image)

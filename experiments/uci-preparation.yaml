@@ -1,0 +1,15 @@
+name: uci-preparation
+description: >
+  The tables whose errors are furthest from the printed ones, prepared in other ways. This looks for the cause of a
+  difference. The UCI table does not use it.
+data: ecoli
+split: {test: 0.4, train: 0.15}
+auxiliary: joint-copula
+attacks: [l2:0.05, l2:0.2]
+axes:
+  preparation:
+    unscaled: {data: ecoli, scale: none}
+    class 2: {data: {path: dermatology, positive: 2}}
+    classes 1 to 3: {data: {path: dermatology, positive: [1, 2, 3]}}
+methods: [erm, aro, aro-aux, {method: dro-aro, kappa: [inf, 4, 1]}]
+repeats: 10
