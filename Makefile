@@ -7,7 +7,7 @@ BENCHMARKS := solvers scaling features readers commands runner reweighting
 .PHONY: help demo test lint bench
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-27s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: .venv/.core ## Five methods under attack on a real table (a minute)
 	$(BIN)/dararo sweep experiments/demo.yaml --out results/demo

@@ -67,7 +67,8 @@ def write(name, title, packages, *parts):
     processor = names[0].split(": ")[1] if names else platform.processor()
     kernels = sorted({pool["architecture"] for pool in threadpool_info() if "architecture" in pool})
     software = ", ".join(f"{package} {version(package)}" for package in ("numpy", "numba", *packages))
-    origin = f"From `python benchmarks/{name}.py`. One thread of an {processor}, BLAS kernels {'/'.join(kernels)}; {software}."
+    machine = f"{processor}, one thread, BLAS kernels {'/'.join(kernels)}"
+    origin = f"From `python benchmarks/{name}.py`, on {machine}; {software}."
     text = "\n\n".join([f"# {title}", origin, *parts]) + "\n"
     (RESULTS / f"{name}.md").write_text(text, encoding="utf-8")
     print(text)

@@ -137,6 +137,13 @@ def compilation():
     return table(["first fit", "compiling, once for each install", "loading, once for each process"], rows)
 
 
+METHOD = f"""\
+ε = {EPSILON}. Our time is that of `RobustLogisticRegression.fit` with its certificate, at a gap of 1e-6. The peers use
+Clarabel at its defaults. A blank is a problem that the peer cannot state or, for dro and skwdro, a table too large for
+it to be the fastest. A peer that failed counts at the time that it took to fail. The last column is our time over that
+of an ordinary `newton-cholesky` fit."""
+
+
 def main():
     tables = {"100 × 20": gaussian(100, 20), "1000 × 50": gaussian(1000, 50), "spambase": real("spambase")}
     tables |= {"10,000 × 100": gaussian(10_000, 100), "MNIST 1000 × 784": real("mnist:1,7", 1000)}
@@ -145,13 +152,10 @@ def main():
     write(
         "solvers", "Solvers", ["cvxpy", "clarabel", "dro", "skwdro", "scikit-learn", "POT"],
         "## One ball, l2 norms",
-        f"ε = {EPSILON}. Our time is that of `RobustLogisticRegression.fit` with its certificate, at a gap of 1e-6. "
-        "The peers use Clarabel at its defaults. A blank is a problem that the peer cannot state or, for dro and skwdro, a large "
-        "table. A peer that failed counts at the time that it took to fail. The last column is our time over that of "
-        "an ordinary `newton-cholesky` fit.",
+        METHOD,
         *one_ball(tables, L2),
         "## One ball, other norms and the hinge loss", *one_ball(tables, OTHERS),
-        "## A path of 20 radii", "From 0.001 to 0.3, in units of the mean time of those fits made apart.", paths(tables),
+        "## A path of 20 radii", "From 0.001 to 0.3, against the mean time of those fits made apart.", paths(tables),
         "## Two balls, `static`, 30 + 60 rows × 20", "Both to a gap of 1e-4.", static_beside_cone_model(),
         "## Two balls, `exact`", "Our time includes the distances and W.", exact_beside_transport(),
         "## Compilation", compilation(),
