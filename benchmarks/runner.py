@@ -60,7 +60,7 @@ def overhead(scratch: Path, trials: int = 3_000) -> list[str]:
     ]
 
 
-def speed_up(scratch: Path, repeats: int = 100) -> list[str]:
+def speed_up(scratch: Path, repeats: int = 200) -> list[str]:
     one, two = (sweep(scratch, f"{REAL}repeats: {repeats}", jobs) for jobs in (1, 2))
     return [
         "## Two jobs",
@@ -101,6 +101,7 @@ def scaling(scratch: Path) -> list[str]:
 
 def main() -> None:
     machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+    machine += f", with a load average of {os.getloadavg()[0]:.1f} at the start"
     blocks = ["# The sweep runner", f"Written by `python benchmarks/runner.py` on {machine}."]
     with tempfile.TemporaryDirectory() as scratch:
         for measure in overhead, speed_up, scaling:

@@ -73,7 +73,7 @@ def _measure(fitted: Fitted, rows: Rows, attack: Attack, setup: Setup, in_blocks
     figures = measure(rows)
     figures["exact"] = fitted.linear is not None or not attack.alpha or getattr(fitted.classifier, "exact", False)
     if "loss" in figures and "objective" in fitted.details:
-        figures["covered"] = int(figures["loss"] <= fitted.details["objective"])
+        figures["covered"] = int(figures["loss"] <= fitted.details["objective"] + 1e-12)  # a constant model can tie
     if in_blocks and len(rows) >= 2 * BLOCKS:  # they show how much of a difference is the luck of one test set
         blocks = np.array_split(stratified_order(rows.y, 0, "blocks"), BLOCKS)
         figures["blocks"] = [measure(rows.take(block)) for block in blocks]

@@ -9,7 +9,7 @@ from dararo_cli.robust.problem import Relaxation
 from dararo_cli.robust.solve import SOLVERS
 from dararo_cli.selection.settings import SCORES
 from dararo_cli.trial.methods import METHODS, setting_names
-from dararo_cli.trial.spec import Generator, Spec
+from dararo_cli.trial.spec import ATTACK_KEYS, Generator, Spec
 
 _SCALARS = ["string", "number", "boolean"]
 _CHOICES: dict[str, Any] = {
@@ -42,8 +42,8 @@ def spec_schema() -> dict[str, Any]:
     parts["DataSource"]["properties"]["path"] = parts["DataSource"]["properties"]["location"] | {
         "examples": [*CATALOGUE]
     }
-    parts["Attack"]["properties"]["l1"] = parts["Attack"]["properties"]["l2"] = {"type": _SCALARS}
-    parts["Attack"]["properties"]["linf"] = {"type": _SCALARS}
+    attack = {key: parts["Attack"]["properties"][key] for key in ATTACK_KEYS}
+    parts["Attack"] = {"type": "object", "properties": attack | {norm: {"type": _SCALARS} for norm in ORDER}}
     for name, examples in _SHORT_FORMS.items():
         long_form = {"additionalProperties": False} | parts[name]
         parts[name] = {"anyOf": [{"type": _SCALARS, "examples": examples}, long_form]}

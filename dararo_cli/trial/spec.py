@@ -16,6 +16,7 @@ from dararo_cli.norms import parse_norm, parse_number
 Generator: TypeAlias = Literal["copula", "joint-copula"]
 ScaleName: TypeAlias = Literal["standard", "minmax", "none"]
 
+ATTACK_KEYS = ("norm", "alpha")
 ARTIFICIAL_KEYS = ("rows", "aux_rows", "test_rows", "features", "noise", "seed")
 LIST_KEYS = tuple(field.name for field in fields(DataSource) if field.default == ())
 
@@ -80,7 +81,7 @@ def _long_attack(value: Any) -> Any:
     if isinstance(value, dict) and len(value) == 1 and next(iter(value)).lower() in ("l1", "l2", "linf"):
         [(norm, alpha)] = value.items()  # `l2: 0.1`, typed with a space, is a mapping
         return {"norm": norm, "alpha": alpha}
-    return vars(Attack.parse(value)) if isinstance(value, str) else value
+    return {key: getattr(Attack.parse(value), key) for key in ATTACK_KEYS} if isinstance(value, str) else value
 
 
 def _long_corruption(value: Any) -> Any:
@@ -134,7 +135,7 @@ def _beside_spec(source: DataSource, info: ValidationInfo) -> DataSource:
 
 
 def _attack_fields(value: Any) -> Any:
-    given = _keys_of(Attack)(_long_attack(value))
+    given = _given(_long_attack(value), ATTACK_KEYS)
     if not isinstance(given, dict):
         return given
     if "alpha" not in given:

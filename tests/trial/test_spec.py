@@ -57,6 +57,7 @@ def test_files_as_windows_saves_them(read, encoding):
         ("seed: 1\nseed: 2", r"line 4: the key 'seed' repeats line 3"),
         ("attacks:\n- l2:0.1\n- {norm: l2, alpha: -1}", r"line 5, attacks\[1\]: .*at least 0"),
         ("attacks: [{norm: l2, alpa: 1}]", r"Did you mean 'alpha'"),
+        ("attacks: [{alpha: 1, shift: [1]}]", r"unknown key 'shift'"),
         ("attacks: [{norm: l2}]", r"needs its radius"),
         ("attacks: []", r"attacks: it needs at least one"),
         ("attacks: [l2:0.1, l2:0.10]", r"two cells are both called wdbc, l2:0.1, erm"),
