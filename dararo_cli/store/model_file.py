@@ -29,7 +29,7 @@ def save_model(model: Model, path: Path) -> None:
         "format": FORMAT,
         "version": VERSION,
         "target": model.target.to_json(),
-        "attack": asdict(model.attack),
+        "attack": {name: value for name, value in asdict(model.attack).items() if value is not None},
         "classifier": _stored(model.classifier, path),
         "encoding": model.encoding.to_json(),
         "training": model.training,
