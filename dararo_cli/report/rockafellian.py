@@ -68,7 +68,10 @@ def _epoch_table(curves: pd.Series) -> Table:
         ]
         rows.append([*labels, *map(Cell, [str(len(repeats)), str(test.shape[1]), *figures])])
     header = [*map(str, curves.index.names), "repeats", "epochs", "last epoch", "best validation epoch", "oracle"]
-    notes = ["Oracle: the best test accuracy of any epoch. It picks by the test rows, so no real run can attain it."]
+    notes = [
+        "Oracle: the best test accuracy of any epoch. It picks by the test rows, so no real run can attain it.",
+        "These come from training, which may use bfloat16, so they can differ slightly from the saved model's.",
+    ]
     return Table("Test accuracy by stopping rule (%)", header, rows, curves.index.nlevels, notes=notes)
 
 
