@@ -4,7 +4,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 BENCHMARKS := solvers scaling features readers commands runner reweighting
 
-.PHONY: help demo test lint bench
+.PHONY: help demo test lint check-install bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-27s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -21,6 +21,9 @@ lint: .venv/.dev ## Style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: ## Install from a wheel and from a git URL, and run the demo with each (a few minutes)
+	bash tests/check_install.sh
 
 bench: .venv/.bench ## Every timing, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done

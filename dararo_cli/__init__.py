@@ -9,6 +9,7 @@ _HOMES = {
     "RobustLogisticRegressionCV": "estimators.robust_cv",
     "RockafellianClassifier": "estimators.rockafellian",
     "AttackedAccuracy": "estimators.audit",
+    "worst_case_error": "estimators.audit",
     "worst_case_loss": "estimators.audit",
     "load_model": "store.model_file",
     "load_results": "store.results",

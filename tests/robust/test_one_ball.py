@@ -7,6 +7,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from dararo_cli.attack import Attack
+from dararo_cli.data.encoding import Encoding
+from dararo_cli.data.load import load
 from dararo_cli.errors import InputError, SolverError
 from dararo_cli.robust.native import row_cuts
 from dararo_cli.robust.problem import RIDGE, Problem, Sample
@@ -129,3 +131,12 @@ def test_an_unreachable_tolerance_is_an_error_with_a_status():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         Problem(rows(0), **settings)
+
+
+@pytest.mark.parametrize("seed", [653, 1341])
+def test_nearly_separable_real_folds_do_not_cycle(mirror, seed):
+    """Rare columns leave directions in which the loss is almost flat, and where a full Newton step is huge."""
+    data = load("ecoli")
+    fold = data.take(np.random.default_rng(seed).permutation(len(data))[:161])
+    problem = Problem(Sample.of(Encoding.fit(fold).transform(fold), fold.y), Attack("linf", 0.03))
+    assert_same_optimum(solve(problem), solve(problem, "clarabel", 1e-4))

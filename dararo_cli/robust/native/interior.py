@@ -56,7 +56,7 @@ class Iterate:
     multiplier: Floats
     slope_mass: Floats
     gap: float
-    bend: float = 0.0
+    bend: float = 1.0
     infeasibility: float = 1.0
 
     def mass_and_slope(self) -> tuple[Floats, Floats]:
@@ -167,12 +167,13 @@ class InteriorPoint:
         safe = cones.central_step(*pair, self.layout, self.shares, safe)
         length = max(safe, cones.bold_step(*pair, count, self.layout, 1.2 * safe, _OVERSHOOT * at.gap))
         energy = toward.energy + cones.curved_energy(stiffness, toward.arguments)
+        # Where the loss is nearly flat Newton's step is huge, and would undo the progress made so far.
+        ceiling = min(0.5, 3 * (at.gap + at.bend))
         for _ in range(200):
             point, potentials = at.point + length * toward.point, at.potentials + length * toward.potentials
             reached = self.values(point, potentials)
             bend = cones.bend(at.multiplier, toward.multiplier, values, reached, toward.rise, count, length)
-            # The cap of ½ keeps a step from leaping to where the loss is flat and Newton's model says nothing.
-            if bend <= min(0.5, 0.9 * length * energy + 0.1 * at.gap + 1e-14):
+            if bend <= min(ceiling, 0.9 * length * energy + 0.1 * at.gap + 1e-14):
                 break
             length /= 2
         slack, multiplier, added = cones.advance(*pair, count if length > safe else 0, length)
