@@ -5,10 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
+from dararo_cli.cli.gaming_flags import GamingFlags
 from dararo_cli.cli.options import AsJson, ModelFile, Reading, Weights, check_outputs, flag, with_groups
 from dararo_cli.cli.terminal import console, footnote, heading, note, percent, print_json, table
+from dararo_cli.errors import InputError
 
 _ATTACK = "Such as l2:0.1 or linf:8/255. Repeat it for more. Default: that of training."
+_BALL = "Worst-case error over a ball around these rows"
+_LONGEST_LABEL = 24
 
 
 @with_groups
@@ -21,25 +25,42 @@ def attack(
     weights: Weights = None,
     out: Annotated[Path | None, flag(None, "FILE.csv", "Write the attacked rows, in your columns and units.")] = None,
     as_json: AsJson = False,
+    gaming: GamingFlags,
+    epsilon: Annotated[list[str] | None, flag(_BALL, "E", "A radius, or a list such as 0.01,0.1.")] = None,
+    kappa: Annotated[str | None, flag(_BALL, "K", "The cost of a flipped label. Default: that of training.")] = None,
+    metric: Annotated[str | None, flag(_BALL, "NORM", "The ball's distance. Default: that of training.")] = None,
     reading: Reading,
 ) -> None:
     """Measure a model's error and loss under attack."""
+    import numpy as np
+
     from dararo_cli.attack import Attack
     from dararo_cli.data.write import write_csv
+    from dararo_cli.norms import parse_norm, parse_number
     from dararo_cli.store.model_file import load_model
 
-    asked = [Attack.parse(text) for text in attacks or ()]
+    asked = [gaming.attack(text) for text in attacks or ()]
+    radii = [parse_number(part) for text in epsilon or () for part in text.split(",")]
+    if (kappa or metric) and not radii:
+        raise InputError("--kappa and --metric describe a ball, so give its --epsilon too")
     saved = load_model(model)
-    asked = asked or [saved.attack]
+    asked = asked or [gaming.attack(None, saved.attack)]
+    encoded = [saved.encoded(each) for each in (Attack(), *asked)]
+    norm, price = parse_norm(metric or saved.ball()[0]), parse_number(kappa or saved.ball()[1])
     source = reading.source(data, target=target, aside=weights)
     check_outputs([out], [model, source.path])
     rows = saved.read(source, labelled=True)
     for message in rows.notes:
         note(message)
+    mass = rows.weights(weights) if weights else np.ones(len(rows))
+    clean, *attacked = measures = saved.measure(rows, [Attack(), *asked], mass)
+    if radii:
+        X, classifier = saved.encoding.transform(rows), saved.linear("an exact worst-case error")
+        for line, each in zip(measures, encoded, strict=True):
+            line["worst_case_errors"] = classifier.worst_errors(X, rows.labels, mass, each, norm, price, radii).tolist()
     if out:
         write_csv(saved.attacked(rows, asked), out)
         note(f"Wrote the attacked rows to {out}.")
-    clean, *attacked = saved.measure(rows, [Attack(), *asked], rows.weights(weights) if weights else None)
     exact, unit = saved.classifier.exact, saved.encoding.unit
     if as_json:
         clean_figures = {f"clean_{name}": value for name, value in clean.items() if name != "attack"}
@@ -50,19 +71,42 @@ def attack(
                 "errors": "exact" if exact else "lower bound (PGD)",
                 **clean_figures,
                 "attacks": attacked,
+                **(
+                    {"ball": {"epsilons": radii, "kappa": price if price < np.inf else "inf", "metric": norm}}
+                    if radii
+                    else {}
+                ),
             }
         )
         return
     heading(f"{len(rows):,} rows of {rows.name}", gap=False)
-    show_measures([clean, *(line for line in attacked if line["attack"] != "none")], exact)
-    footnote(f"Radii are in {unit}.")
+    shown = [clean, *(line for line in attacked if line["attack"] != "none")]
+    show_measures(shown, exact)
+    if radii:
+        heading(f"Worst-case error over the {norm} ball, kappa {price:g}")
+        errors = zip(radii, *(map(percent, line["worst_case_errors"]) for line in shown), strict=False)
+        console().print(table(("epsilon", *_labels(shown)), errors))
+    if radii or any(each.alpha for each in asked):
+        footnote(f"Radii are in {unit}.")
+
+
+def attack_label(text: str, number: object = "") -> str:
+    """A list of budgets is too long for a cell."""
+    return text if len(text) <= _LONGEST_LABEL else f"gamed {number}".strip()
+
+
+def _labels(measures: list[dict[str, Any]]) -> list[str]:
+    return [attack_label(line["attack"], place if len(measures) > 2 else "") for place, line in enumerate(measures)]
 
 
 def show_measures(measures: list[dict[str, Any]], exact: bool) -> None:
     lines = [
-        (line["attack"], percent(line["error"]), percent(line["balanced_error"]), f"{line['loss']:.4f}")
-        for line in measures
+        (label, percent(line["error"]), percent(line["balanced_error"]), f"{line['loss']:.4f}")
+        for label, line in zip(_labels(measures), measures, strict=True)
     ]
     console().print(table(("attack", "error", "balanced error", "mean loss"), lines))
+    for label, line in zip(_labels(measures), measures, strict=True):
+        if label != line["attack"]:
+            footnote(f"{label}: {line['attack']}")
     if not exact and len(lines) > 1:
         footnote("The attack is a search (PGD), so each attacked error is only a lower bound.")

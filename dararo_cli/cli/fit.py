@@ -9,8 +9,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from dararo_cli.cli.fit_flags import METHOD, Columns, Decisions, Extras, MethodFlags
+from dararo_cli.cli.gaming_flags import GamingFlags
 from dararo_cli.cli.options import AsJson, Reading, Weights, check_outputs, flag, with_groups
 from dararo_cli.cli.terminal import console, note, print_json, warn
+from dararo_cli.errors import InputError
 
 Value = TypeVar("Value")
 
@@ -28,6 +30,7 @@ def fit(
     weights: Weights = None,
     out: Annotated[Path | None, flag(None, "FILE.json", "Where to save the model. Default: model.json.")] = None,
     as_json: AsJson = False,
+    gaming: GamingFlags,
     columns: Columns,
     method: Annotated[str | None, flag(METHOD, "NAME", _METHODS)] = None,
     settings: MethodFlags,
@@ -37,7 +40,7 @@ def fit(
     reading: Reading,
 ) -> None:
     """Train a certified classifier, explain it, and save it."""
-    from dararo_cli.attack import Attack
+    from dararo_cli.cli.auxiliary_summary import show_auxiliary
     from dararo_cli.cli.fit_files import check_extras, default_out, keeping, write_extras
     from dararo_cli.cli.fit_summary import cautions, show_summary
     from dararo_cli.norms import parse_number
@@ -50,7 +53,9 @@ def fit(
         source=reading.source(spec.data[0], **asdict(columns)),
         method=method,
         settings=settings.given(),
-        attack=_read(Attack.parse, attack),
+        attack=gaming.attack(attack, spec.attacks[0] if len(spec.attacks) == 1 else None)
+        if attack is not None or gaming.given
+        else None,
         auxiliary=None if aux is None else auxiliary_of(aux, asdict(reading) | {"sheet": None}),
         scale=scale and scale.lower(),
         weights=weights,
@@ -61,17 +66,22 @@ def fit(
         seed=decisions.seed,
     )
     job = Job.plan(spec, folder, flags, _read(parse_number, decisions.threshold), _read(Costs.parse, decisions.costs))
-    check_extras(job.setup.method_name, extras)
+    check_extras(job.setup, extras)
     path = out or default_out()
     check_outputs([path, *asdict(extras).values()], [Path(data), *job.files])
     dealt, notes = job.read()
     for message in notes:
         note(message)
+    if extras.test_out and not len(dealt.test):
+        raise InputError("--test-out needs held-out rows: give --test SHARE")
+    if (auxiliary := job.check_auxiliary(dealt)) and not as_json:
+        show_auxiliary(auxiliary)
     doing = f"Fitting {len(dealt.train):,} rows"
     with console(stderr=True).status(doing) as status:
         model, fitted = job.run(
             dealt, checkpoint, lambda fold, folds: status.update(f"{doing}: fold {fold} of {folds}")
         )
+    model.training.update(auxiliary=auxiliary)
 
     if path:
         with keeping(None if out else path):
@@ -89,7 +99,7 @@ def fit(
     note("")
     for message in cautions(model):
         warn(message)
-    write_extras(model, fitted, extras)
+    write_extras(model, fitted, dealt.test, extras)
     if path:
         note(f"Saved {path}. Score new rows with: dararo predict {shlex.quote(str(path))} DATA")
 

@@ -9,28 +9,37 @@ from pathlib import Path
 
 from dararo_cli.cli.fit_flags import Extras
 from dararo_cli.cli.terminal import note, warn
+from dararo_cli.data.dataset import Dataset
 from dararo_cli.data.write import write_csv
 from dararo_cli.errors import InputError
 from dararo_cli.selection.settings import RECIPES
 from dararo_cli.store.model_file import is_model
 from dararo_cli.trial.model import Model
+from dararo_cli.trial.setup import Setup
 from dararo_cli.trial.task import Fitted
 
 DEFAULT_OUT = Path("model.json")
 
 
-def write_extras(model: Model, fitted: Fitted, extras: Extras) -> None:
+def write_extras(model: Model, fitted: Fitted, test: Dataset, extras: Extras) -> None:
+    if extras.test_out:
+        aside = {name: cells.to_pandas() for name, cells in test.aside.items()}
+        write_csv(model.labelled(test.frame(), test.labels, aside), extras.test_out)
+        note(f"Wrote the {len(test):,} held-out rows to {extras.test_out}.")
     if extras.coefficients:
         write_csv(model.coefficients(), extras.coefficients)
         note(f"Wrote the coefficients to {extras.coefficients}.")
     if extras.worst_case and fitted.worst_case:
         worst = fitted.worst_case()
-        rows = model.as_table(worst.X, worst.y, {"weight": worst.weights})
+        rows = model.labelled(model.encoding.decode(worst.X), worst.y, {"weight": worst.weights})
         write_csv(rows, extras.worst_case)
         note(f"Wrote the worst case to {extras.worst_case}: {len(rows):,} rows, weighted by {rows.columns[-1]!r}.")
 
 
-def check_extras(method: str, extras: Extras) -> None:
+def check_extras(setup: Setup, extras: Extras) -> None:
+    method = setup.method_name
+    if extras.worst_case and (setup.method.settings.get("aux_intercept") or getattr(setup.attack, "switches", 0)):
+        raise InputError("--worst-case writes rows of your columns, and --aux-intercept and --switch train on others")
     if extras.suspects and method != "rockafellian":
         raise InputError("--suspects needs --method rockafellian")
     if extras.worst_case and method not in RECIPES:

@@ -37,6 +37,9 @@ class MethodFlags:
     epsilon: Annotated[Text, flag(METHOD, "E", "The radius of the ball around the training rows.")] = None
     kappa: Annotated[Text, flag(METHOD, "K", "The distance that a flipped label counts as, or inf.")] = None
     aux_weight: Annotated[Text, flag(METHOD, "W", "An auxiliary row's weight in a mixture.")] = None
+    aux_intercept: Annotated[
+        bool | None, flag(METHOD, None, "Give a mixture's auxiliary rows their own intercept.", "--aux-intercept")
+    ] = None
     aux_epsilon: Annotated[Text, flag(METHOD, "E", "The radius of the ball around the auxiliary rows.")] = None
     metric: Annotated[Text, flag(METHOD, "NORM", "The balls' distance: l1, l2 (default) or linf.")] = None
     relaxation: Annotated[Text, flag(METHOD, "NAME", "For two balls: exact (default), affine or static.")] = None
@@ -76,4 +79,5 @@ class Decisions:
 class Extras:
     coefficients: Annotated[Path | None, flag(_OUTPUT, "FILE.csv", "Every coefficient, in your units.")] = None
     worst_case: Annotated[Path | None, flag(_OUTPUT, "FILE.csv", "The worst distribution, as weighted rows.")] = None
+    test_out: Annotated[Path | None, flag(_OUTPUT, "FILE.csv", "The held-out rows, for attack and report.")] = None
     suspects: Annotated[Path | None, flag(_OUTPUT, "FILE.csv", "For rockafellian: the rows that it distrusts.")] = None

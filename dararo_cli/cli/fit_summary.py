@@ -6,19 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from dararo_cli.cli.attack import show_measures
+from dararo_cli.cli.attack import attack_label, show_measures
+from dararo_cli.cli.auxiliary_summary import auxiliary_cautions, show_gain
 from dararo_cli.cli.terminal import console, facts, footnote, heading, percent, plain, table
 from dararo_cli.selection.calibration import Calibration
+from dararo_cli.selection.gaming import MANY_FLIPS
 from dararo_cli.selection.metrics import sigmoid
 from dararo_cli.trial.classifiers import LinearClassifier
 from dararo_cli.trial.model import Model
+from dararo_cli.trial.threat import Threat
 
 SHOWN_COLUMNS = 12
 SHOWN_COEFFICIENTS = 8
 LOPSIDED = 0.95
 FEW_ROWS = 10
 
-_ROWS = {"model": "this model", "logistic_regression": "logistic regression", "larger_class": "always larger class"}
+_ROWS = {
+    "model": "this model",
+    "without_aux": "without auxiliary",
+    "logistic_regression": "logistic regression",
+    "larger_class": "always larger class",
+}
 _FIGURES = {"error": "error", "balanced_error": "balanced", "auc": "AUC", "cost": "cost"}
 _VARIANTS = ("loss", "metric", "relaxation", "learner")
 _STATUSES = {
@@ -49,7 +57,11 @@ def cautions(model: Model) -> Iterator[str]:
     if share >= LOPSIDED:
         remedies = ["another threshold" if report["threshold"] else "--costs FN:FP"]
         remedies += ["--class-weight balanced"] if report["settings"].get("class_weight") == 1 else []
-        remedies += ["a smaller --attack"] if model.attack.alpha else []
+        remedies += (
+            ["a weaker attack"]
+            if isinstance(model.attack, Threat)
+            else ["a smaller --attack"] * bool(model.attack.alpha)
+        )
         yield (
             f"{'every' if share == 1 else 'nearly every'} row gets one decision: {percent(share)} of the training rows "
             f"are predicted {label!r}, and {percent(report['class_shares'][label])} have that label. "
@@ -59,7 +71,14 @@ def cautions(model: Model) -> Iterator[str]:
     if report["cross_validation"] and count < FEW_ROWS:
         folds = report["cross_validation"]["folds"]
         yield f"the class {label!r} has only {count} rows for the {folds} folds, so the choices and figures are rough."
-    if model.attack.alpha and report.get("learner", "dro-aro") != "dro-aro":
+    flips = [f"{name} ({share:.0%})" for name, share in report["switch_flips"].items() if share >= MANY_FLIPS]
+    if flips:
+        yield (
+            f"one changed answer flips many decisions in: {_some(flips)}. The radius and the certificate do not cover "
+            "that. If people can choose those answers, name them with --switch."
+        )
+    yield from auxiliary_cautions(report)
+    if report["attack"] != "none" and report.get("learner", "dro-aro") != "dro-aro":
         yield f"the learner {report['learner']} does not train against the attack. For two classes, dro-aro does."
     if report.get("unsolved"):
         yield f"the solver missed its tolerance in a fold for {report['unsolved']} candidates, which were passed over."
@@ -93,10 +112,10 @@ def _model_facts(model: Model) -> Iterator[tuple[str, str]]:
     settings = report["settings"] | report
     variants = [f"{settings[name]} {name}" for name in _VARIANTS if settings.get(name)]
     yield "method", ", ".join([report["method"], *variants])
-    yield "attack", report["attack"]
+    yield "attack", model.attack.description() if isinstance(model.attack, Threat) else report["attack"]
     values = [
         f"{name} {float(report[name]):.4g}"
-        for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "c")
+        for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "aux_offset", "c")
         if report.get(name) is not None
     ]
     if values:
@@ -128,17 +147,23 @@ def _decision(model: Model, classifier: LinearClassifier) -> str:
 
 def _show_validation(report: dict[str, Any]) -> None:
     validated = report["cross_validation"]
-    conditions = {"clean": "clean"} | ({} if report["attack"] == "none" else {"attacked": report["attack"]})
+    conditions = {"clean": "clean"} | (
+        {} if report["attack"] == "none" else {"attacked": attack_label(report["attack"])}
+    )
     names = list(validated["model"]["clean"])
     grid = table(("", "attack", *(_FIGURES[name] for name in names)), [], left=2)
     for key, title in conditions.items():
         for row, label in _ROWS.items():
+            if row not in validated:
+                continue
             cells = [_figure(name, validated[row][key][name]) for name in names]
             attack = "none" if key == "clean" else title
             grid.add_row(*map(plain, (label, attack, *cells)), style="bold" if row == "model" else "")
         grid.add_section()
     heading(f"Cross-validation, {validated['folds']} {'fold' if validated['folds'] == 1 else 'folds'}")
     console().print(grid)
+    if "aux_gain" in validated:
+        show_gain(validated["aux_gain"], report["attack"] != "none")
     if validated["folds"] == 1:
         footnote("These rows also made the choices, so the figures are optimistic.")
     elif report.get("candidates", 1) > 1 or report["threshold"]:

@@ -1,4 +1,4 @@
-"""`dararo report`: the tables and figures of result folders."""
+"""`dararo report`: the tables and figures of result folders, or the review of a model."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dararo_cli.cli.gaming_flags import GamingFlags
+from dararo_cli.cli.options import Reading, with_groups
+from dararo_cli.cli.review import ReviewFlags, review_model
 from dararo_cli.cli.terminal import fail, note, warn
 from dararo_cli.errors import InputError
 
@@ -13,8 +16,12 @@ if TYPE_CHECKING:
     from dararo_cli.report.assemble import Analysis
 
 
+@with_groups
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Result folders. Several are merged.")],
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...|MODEL", help="Result folders, which are merged, or a model.")
+    ],
+    *,
     form: Annotated[
         str | None, typer.Option("--format", metavar="md|csv|latex|html", help="Default: a table for the terminal.")
     ] = None,
@@ -33,8 +40,18 @@ def report(
         Path | None, typer.Option(metavar="EXPECTED.csv", help="Exit with 1 if a cell moved or is missing.")
     ] = None,
     tolerance: Annotated[float, typer.Option(min=0, help="How far a figure may move. Errors are fractions.")] = 0.001,
+    review: ReviewFlags,
+    gaming: GamingFlags,
+    reading: Reading,
 ) -> None:
-    """Print a sweep's tables, write them for a paper, or check them against expected figures."""
+    """Print a sweep's tables, write them for a paper, or check them. With a model and --data, write its review."""
+    if review.data is not None or (len(folders) == 1 and folders[0].is_file() and folders[0].suffix == ".json"):
+        if len(folders) > 1 or any((metrics, baseline, columns, x, name, check)):
+            raise InputError("a review takes one model, and none of the flags that compare a sweep's results")
+        review_model(folders[0], review, gaming, reading, form, out)
+        return
+    if review != ReviewFlags() or gaming.given or reading != Reading():
+        raise InputError("those flags belong to the review of a model: dararo report MODEL --data TEST")
     from dararo_cli.cli.tables import print_table
     from dararo_cli.report.assemble import Analysis
     from dararo_cli.report.write import find_format, render, write

@@ -92,6 +92,12 @@ class Dataset:
     def with_labels(self, labels: ArrayLike) -> "Dataset":
         return replace(self, labels=np.asarray(labels, dtype=np.int64))
 
+    def frame(self) -> pd.DataFrame:
+        """The features as a table, however they are held."""
+        if isinstance(features := self.features, pd.DataFrame):
+            return features
+        return pd.DataFrame(features.toarray() if hasattr(features, "tocsr") else features, columns=list(self.columns))
+
     def texts(self) -> list[str]:
         for name, kind in self.kinds.items():
             if kind == "text":

@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
+from sklearn.utils import check_array, check_consistent_length
+from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from dararo_cli.arrays import Matrix
 from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError
-from dararo_cli.estimators.base import class_positions
+from dararo_cli.estimators.base import Budgets, attack_on, class_positions
 from dararo_cli.estimators.robust import RobustLogisticRegression
 from dararo_cli.linear import LinearModel
-from dararo_cli.norms import parse_norm
+from dararo_cli.norms import dual_length, parse_norm
+from dararo_cli.robust.worst_error import worst_errors
+from dararo_cli.selection.gaming import limits
 
 
 def worst_case_loss(
@@ -30,6 +32,7 @@ def worst_case_loss(
     metric_norm: str = "l2",
     alpha: float = 0.0,
     attack_norm: str = "l2",
+    budgets: Budgets = None,
     loss: str = "logistic",
     sample_weight: ArrayLike | None = None,
     X_aux: Matrix = None,
@@ -47,10 +50,37 @@ def worst_case_loss(
 
     audited = _Audited.of(model, y)
     poser = RobustLogisticRegression(alpha, attack_norm, epsilon, kappa, metric_norm, aux_epsilon, loss=loss)
+    poser.budgets = limits(audited.attack(attack_norm, alpha, budgets))
     X_aux = None if X_aux is None else audited.features(X_aux)
     y_aux = None if y_aux is None else class_positions(y_aux, audited.classes, "y_aux")
-    problem = poser._pose(audited.features(X), class_positions(y, audited.classes), sample_weight, X_aux, y_aux)
+    _, problem = poser._pose(audited.features(X), class_positions(y, audited.classes), sample_weight, X_aux, y_aux)
     return solve_worst_case(problem, audited.linear, tol)
+
+
+def worst_case_error(
+    model: Any,
+    X: Matrix,
+    y: ArrayLike,
+    *,
+    epsilon: ArrayLike,
+    kappa: float = math.inf,
+    metric_norm: str = "l2",
+    alpha: float = 0.0,
+    attack_norm: str = "l2",
+    budgets: Budgets = None,
+    sample_weight: ArrayLike | None = None,
+) -> Any:
+    """A linear model's largest attacked error rate over the ball, exactly: a number, or an array for several radii.
+
+    The arguments are those of worst_case_loss.
+    """
+    audited = _Audited.of(model, y)
+    X, signs, linear = audited.features(X), 2.0 * class_positions(y, audited.classes) - 1, audited.linear
+    check_consistent_length(X, signs)
+    attack = audited.attack(attack_norm, alpha, budgets)
+    weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    margins, wrong = linear.margins(X, signs, attack), linear.errors(X, signs, attack)
+    return worst_errors(margins, wrong, weights, dual_length(linear.coef, parse_norm(metric_norm)), kappa, epsilon)
 
 
 @dataclass(frozen=True)
@@ -59,10 +89,11 @@ class AttackedAccuracy:
 
     alpha: float
     attack_norm: str = "l2"
+    budgets: Budgets = None
 
     def __call__(self, estimator: Any, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         audited = _Audited.of(estimator, y)
-        attack = Attack(parse_norm(self.attack_norm), self.alpha)
+        attack = audited.attack(self.attack_norm, self.alpha, self.budgets)
         signs = 2.0 * class_positions(y, audited.classes) - 1
         wrong = audited.linear.errors(audited.features(X), signs, attack)
         return 1 - float(np.average(wrong, weights=None if sample_weight is None else np.asarray(sample_weight)))
@@ -93,6 +124,9 @@ class _Audited:
             raise InputError(f"this needs two classes, not {len(classes)}")
         coef = check_array(coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef), dtype=float).ravel()
         return cls(LinearModel(coef, float(np.ravel(intercept)[0])), classes, transformers, model)
+
+    def attack(self, norm: str, alpha: float, budgets: Budgets) -> Attack:
+        return attack_on(self.estimator, len(self.linear.coef), norm, alpha, budgets)
 
     def features(self, X: Matrix) -> Matrix:
         for transformer in self.transformers:

@@ -1,6 +1,7 @@
 """What the robust estimators share: reading scikit-learn's inputs, and applying the fitted model."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,13 +13,36 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from dararo_cli.arrays import Floats, Matrix
 from dararo_cli.attack import Attack
-from dararo_cli.errors import InputError
+from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.linear import LinearModel
 from dararo_cli.norms import parse_norm
 from dararo_cli.robust.problem import Problem
 from dararo_cli.robust.solution import Solution
+from dararo_cli.selection.gaming import budgeted, read_budget
 from dararo_cli.selection.metrics import both_probabilities
 from dararo_cli.selection.rows import Rows
+
+Budgets: TypeAlias = Mapping[Any, Any] | ArrayLike | None
+
+
+def attack_on(estimator: Any, features: int, norm: str, alpha: float, budgets: Budgets) -> Attack:
+    """`budgets` has an amount or a pair of limits for each feature, or for some by name or position."""
+    plain = Attack(parse_norm(norm), alpha)
+    if budgets is None:
+        return plain
+    given: Any = budgets
+    if not hasattr(given, "items"):
+        if np.isscalar(given) or len(given) != features:
+            raise InputError(f"budgets needs an entry for each of the {features} features, or a mapping for some")
+        given = dict(enumerate(given))
+    places: dict[Any, int] = {name: place for place, name in enumerate(getattr(estimator, "feature_names_in_", ()))}
+    places |= {place: place for place in range(features)}
+    pairs = np.tile([-plain.alpha, plain.alpha], (features, 1))
+    for feature, size in given.items():
+        if feature not in places:
+            raise unknown_name("feature in budgets,", feature, map(str, places))
+        pairs[places[feature]] = read_budget(feature, size)
+    return budgeted(plain.norm, *pairs.T)
 
 
 def class_positions(y: ArrayLike, classes: NDArray[Any], name: str = "y") -> NDArray[np.int64]:
@@ -36,6 +60,7 @@ def _is_logistic(estimator: "RobustClassifier") -> bool:
 class RobustClassifier(ClassifierMixin, BaseEstimator):
     alpha: float
     attack_norm: str
+    budgets: Budgets
     loss: str
     tol: float | None
     class_weight: dict[Any, float] | str | None
@@ -68,6 +93,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         from dararo_cli.robust.worst_case import worst_case
 
         model = self._linear()
+        if self._problem.features != len(model.coef):
+            raise InputError("with aux_intercept the worst case has two intercepts, so it is no set of plain rows")
         worst = worst_case(self._problem, model, self.tol)
         X = worst.X
         if hasattr(self, "feature_names_in_"):
@@ -84,7 +111,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
 
     def _attack(self) -> Attack:
-        return Attack(parse_norm(self.attack_norm), self.alpha)
+        return attack_on(self, self.n_features_in_, self.attack_norm, self.alpha, self.budgets)
 
     def _read(
         self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, X_aux: Matrix, y_aux: ArrayLike | None
@@ -116,8 +143,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"class weights must be above 0, not {self.class_weight}")
         return positive / negative
 
-    def _keep(self, problem: Problem, solution: Solution) -> None:
-        self.coef_, self.intercept_ = solution.model.coef[None], np.array([solution.model.intercept])
+    def _keep(self, problem: Problem, solution: Solution, model: LinearModel) -> None:
+        self.coef_, self.intercept_ = model.coef[None], np.array([model.intercept])
         self.objective_, self.gap_, self.status_ = solution.objective, solution.gap, solution.status
         self.distance_, self.balls_meet_ = solution.distance, solution.balls_meet
         self._problem = problem

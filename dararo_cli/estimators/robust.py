@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from dararo_cli.arrays import Matrix
 from dararo_cli.errors import InputError
-from dararo_cli.estimators.base import RobustClassifier
+from dararo_cli.estimators.base import Budgets, RobustClassifier
 from dararo_cli.robust.problem import Problem, Relaxation
 from dararo_cli.robust.solve import solve
 from dararo_cli.selection.candidate import Candidate, Problems
@@ -34,6 +34,9 @@ class RobustLogisticRegression(RobustClassifier):
     tol : the largest gap. None is 1e-6 for one ball and 1e-4 for two.
     aux_weight : if given, use one ball around the mixture in which an auxiliary row has this weight.
     class_weight : None, "balanced", or a weight for each class.
+    budgets : the most that each feature may move, in place of alpha: a sequence, or a mapping from some names or
+        positions. An entry is an amount, or with "linf" a pair of limits such as (-500, 0).
+    aux_intercept : with aux_weight, give the auxiliary rows their own intercept.
 
     Attributes
     ----------
@@ -57,6 +60,8 @@ class RobustLogisticRegression(RobustClassifier):
         tol: float | None = None,
         aux_weight: float | None = None,
         class_weight: dict[Any, float] | str | None = None,
+        budgets: Budgets = None,
+        aux_intercept: bool = False,
     ) -> None:
         self.alpha = alpha
         self.attack_norm = attack_norm
@@ -70,6 +75,8 @@ class RobustLogisticRegression(RobustClassifier):
         self.tol = tol
         self.aux_weight = aux_weight
         self.class_weight = class_weight
+        self.budgets = budgets
+        self.aux_intercept = aux_intercept
 
     def fit(
         self,
@@ -79,13 +86,14 @@ class RobustLogisticRegression(RobustClassifier):
         X_aux: Matrix = None,
         y_aux: ArrayLike | None = None,
     ) -> Self:
-        problem = self._pose(X, y, sample_weight, X_aux, y_aux)
-        self._keep(problem, solve(problem, self.solver, self.tol))
+        problems, problem = self._pose(X, y, sample_weight, X_aux, y_aux)
+        solution = solve(problem, self.solver, self.tol)
+        self._keep(problem, solution, problems.model(solution.model))
         return self
 
     def _pose(
         self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, X_aux: Matrix, y_aux: ArrayLike | None
-    ) -> Problem:
+    ) -> tuple[Problems, Problem]:
         rows, aux = self._read(X, y, sample_weight, X_aux, y_aux)
         given = {name: getattr(self, name) for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "loss", "tol")}
         if aux is None and (self.aux_epsilon is not None or self.aux_weight):
@@ -95,7 +103,11 @@ class RobustLogisticRegression(RobustClassifier):
         if any(np.ndim(value) for value in given.values()):
             raise InputError("each hyperparameter takes one value. RobustLogisticRegressionCV takes lists")
         two_balls = aux is not None and self.aux_weight is None and self.aux_epsilon != math.inf
-        given |= {"metric": self.metric_norm, "class_weight": self._positive_weight()}
+        given |= {
+            "metric": self.metric_norm,
+            "class_weight": self._positive_weight(),
+            "aux_intercept": self.aux_intercept,
+        }
         given |= {} if two_balls else {"aux_epsilon": None}
         settings = Settings.of("dro-aro-aux" if two_balls else "dro-aro-mix", given)
         settings = replace(settings, relaxation=cast(Relaxation, self.relaxation))
@@ -104,6 +116,6 @@ class RobustLogisticRegression(RobustClassifier):
         problems = Problems(rows, aux, self._attack(), settings)
         (epsilon,), (kappa,), (aux_weight,) = settings.epsilon, settings.kappa, settings.aux_weight or (0.0,)
         if not two_balls:
-            return problems.pose(Candidate(epsilon, kappa, aux_weight))
+            return problems, problems.pose(Candidate(epsilon, kappa, aux_weight))
         (aux_epsilon,) = settings.aux_epsilon or (problems.distance(kappa),)
-        return problems.pose(Candidate(epsilon, kappa, aux_epsilon=aux_epsilon))
+        return problems, problems.pose(Candidate(epsilon, kappa, aux_epsilon=aux_epsilon))

@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 
 from dararo_cli.arrays import Matrix
 from dararo_cli.errors import InputError
-from dararo_cli.estimators.base import RobustClassifier
+from dararo_cli.estimators.base import Budgets, RobustClassifier
 from dararo_cli.selection.folds import Folds
 from dararo_cli.selection.rows import Fold, Rows
 from dararo_cli.selection.search import choose
@@ -58,6 +58,8 @@ class RobustLogisticRegressionCV(RobustClassifier):
         cv: Any = 5,
         scoring: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
+        budgets: Budgets = None,
+        aux_intercept: bool = False,
     ) -> None:
         self.alpha = alpha
         self.attack_norm = attack_norm
@@ -71,6 +73,8 @@ class RobustLogisticRegressionCV(RobustClassifier):
         self.tol = tol
         self.aux_weight = aux_weight
         self.class_weight = class_weight
+        self.budgets = budgets
+        self.aux_intercept = aux_intercept
         self.method = method
         self.cv = cv
         self.scoring = scoring
@@ -89,7 +93,7 @@ class RobustLogisticRegressionCV(RobustClassifier):
         check_consistent_length(rows.y, groups)
         settings = self._settings(aux is not None)
         choice = choose(settings, self._attack(), rows, aux, lambda: self._folds(rows, aux, groups))
-        self._keep(choice.problem, choice.solution)
+        self._keep(choice.problem, choice.solution, choice.model)
         self.epsilon_, self.kappa_ = choice.problem.epsilon, choice.problem.kappa
         self.aux_epsilon_, self.aux_weight_ = choice.problem.aux_epsilon, choice.candidate.aux_weight
         self.cv_results_ = {
@@ -103,6 +107,7 @@ class RobustLogisticRegressionCV(RobustClassifier):
         given = {name: getattr(self, name) for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "loss", "tol")}
         given |= {"solver": self.solver, "score": self.scoring, "class_weight": self._positive_weight()}
         given |= {"metric": self.metric_norm, "relaxation": None if self.relaxation == "exact" else self.relaxation}
+        given |= {"aux_intercept": self.aux_intercept}
         settings = Settings.of(self.method or default_method(has_aux, given), given)
         if has_aux != (settings.recipe.aux is not None):
             raise InputError(f"the method {settings.method} {'takes no' if has_aux else 'needs'} X_aux and y_aux")

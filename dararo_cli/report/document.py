@@ -35,12 +35,24 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Section:
+    """Prose with its evidence. Each list has a title. A format without pictures loses nothing that the tables lack."""
+
+    title: str
+    paragraphs: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     description: str
     tables: list[Table]
     figures: list[Figure]
     provenance: dict[str, str]
+    sections: list[Section] = field(default_factory=list)
 
 
 def visible(text: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from dararo_cli.arrays import Floats, Ints
 from dararo_cli.attack import Attack
+from dararo_cli.errors import InputError
 from dararo_cli.report.document import Figure
 from dararo_cli.report.summary import Grid, label_text
 from dararo_cli.report.tables import unit_note
@@ -52,6 +53,14 @@ def panelled(
     return figures
 
 
+def _norms(labels: list[str]) -> set[str]:
+    """None if an attack is more than a norm and a radius."""
+    try:
+        return {attack.norm for attack in map(Attack.parse, labels) if attack.alpha}
+    except InputError:
+        return set()
+
+
 def _panels(grid: Grid, key: str) -> list[Panel]:
     rows = grid.rows
     others = [other for other in grid.stubs if other != key and rows[other].nunique() > 1]
@@ -60,7 +69,7 @@ def _panels(grid: Grid, key: str) -> list[Panel]:
         named = zip(others, map(label_text, values), strict=True)
         title = ", ".join(text if other in ("dataset", "method") else f"{other} {text}" for other, text in named)
         labels = list(part[key])
-        norms = {attack.norm for attack in map(Attack.parse, labels) if attack.alpha} if key == "attack" else set()
+        norms = _norms(labels) if key == "attack" else set()
         if len(norms) == 1 and len(labels) > 2:
             x, label = np.array([Attack.parse(text).alpha for text in labels]), f"{norms.pop()} attack radius"
         elif all(isinstance(value, int | float) for value in labels) and len(labels) > 1:

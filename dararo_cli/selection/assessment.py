@@ -10,6 +10,7 @@ from dararo_cli.errors import InputError
 from dararo_cli.norms import parse_number
 from dararo_cli.selection import metrics
 from dararo_cli.selection.calibration import Calibration
+from dararo_cli.selection.gaming import crosses
 from dararo_cli.selection.validation import Validation
 
 
@@ -43,18 +44,33 @@ def calibrate(validation: Validation, without: int | None = None) -> tuple[int, 
     return best, Calibration.learn(validation.scores[best, keep], validation.y[keep], validation.weights[keep])
 
 
+def _judged(validation: Validation, threshold: float | None) -> Floats:
+    """Each row's score, cut-off and reach, from the model and calibration that the other folds chose."""
+    judged = np.empty((3, len(validation.y)))
+    for number, own in enumerate(validation.folds):
+        best, calibration = calibrate(validation, number)
+        judged[0, own], judged[2, own] = validation.scores[best, own], validation.reaches[best, own]
+        judged[1, own] = calibration.cutoff(threshold)
+    return judged
+
+
+def gain(validation: Validation, rival: Validation, threshold: float | None) -> dict[str, float]:
+    """How much lower the attacked error is than the rival's on the same rows, and the standard error of that."""
+    wrong = []
+    for each in validation, rival:
+        scores, cutoffs, reaches = _judged(each, threshold)
+        wrong.append(crosses(scores - cutoffs, 2.0 * each.y - 1, reaches).astype(float))
+    mass, saved = validation.weights / validation.weights.sum(), wrong[1] - wrong[0]
+    return {"error": float(mass @ saved), "standard_error": float(np.linalg.norm(mass * (saved - mass @ saved)))}
+
+
 def assess(validation: Validation, threshold: float | None, costs: Costs | None) -> dict[str, dict[str, float | None]]:
     """Clean and attacked figures. Each fold is judged with the model, calibration and cut-off that the others chose."""
-    y, weights, signs = validation.y, validation.weights, 2 * validation.y - 1
-    folds = validation.folds
-    scores, cutoffs, reaches = np.empty((3, len(y)))
-    for number, own in enumerate(folds):
-        best, calibration = calibrate(validation, number)
-        scores[own], reaches[own] = validation.scores[best, own], validation.reaches[best, number]
-        cutoffs[own] = calibration.cutoff(threshold)
+    y, weights, signs, folds = validation.y, validation.weights, 2.0 * validation.y - 1, validation.folds
+    scores, cutoffs, reaches = _judged(validation, threshold)
 
     def figures(reach: Floats) -> dict[str, float | None]:
-        wrong = metrics.wrong(scores - cutoffs, y, reach)
+        wrong = crosses(scores - cutoffs, signs, reach)
         # Scores of different folds come from different models, so only rows of one fold are ranked together.
         aucs = [metrics.auc((scores - signs * reach)[own], y[own], weights[own]) for own in folds]
         aucs = [auc for auc in aucs if not math.isnan(auc)]

@@ -1,15 +1,21 @@
 """One point of a grid, and the problem that it poses on a set of rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from dararo_cli.attack import Attack
+from dararo_cli.linear import LinearModel
 from dararo_cli.robust.problem import Problem, Sample
-from dararo_cli.selection.rows import ClassWeight, Rows, reweigh
+from dararo_cli.selection.gaming import solver_attack, switchable
+from dararo_cli.selection.rows import Rows, reweigh
 from dararo_cli.selection.settings import Settings
+
+# Auxiliary rows get their own intercept from a column that marks them. A mark this many times the largest value needs
+# so small a coefficient that, like an intercept, it hardly enters a norm.
+_MARK = 1000.0
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,14 @@ class Problems:
     """Poses candidates on one set of rows. Candidates that share a sample get the same object, so work is reused."""
 
     def __init__(self, rows: Rows, aux: Rows | None, attack: Attack, settings: Settings) -> None:
-        rows = _reweighed(rows, settings.class_weight)
-        aux = aux and _reweighed(aux, settings.class_weight)
-        self._rows, self._aux, self.settings = rows, aux, settings
-        self._attack = attack if settings.recipe.attack else Attack(attack.norm)
+        attack = attack if settings.recipe.attack else Attack(attack.norm)
+        self._attack, self._lean = solver_attack(attack)
+        self._used = np.ones(rows.X.shape[1])
+        for answer in switchable(attack):
+            self._used[answer.start : answer.stop] = 0
+        self.settings = settings
+        self._rows, self._aux = rows, aux = self._prepared(rows), aux and self._prepared(aux)
+        self._mark = _MARK * float(abs(rows.X).max() or 1) if settings.aux_intercept else 0.0
         self._sample = Sample.of(rows.X, rows.signs, rows.weights)
         self._aux_sample = None if aux is None else Sample.of(aux.X, aux.signs, aux.weights)
         self._mixed = 0.0, self._sample
@@ -58,9 +68,12 @@ class Problems:
     def pose(self, candidate: Candidate) -> Problem:
         settings = self.settings
         epsilon, aux_epsilon = candidate.radii(self.distance(candidate.kappa) if candidate.two_balls else 0.0)
+        sample, attack = self._mixture(candidate.aux_weight), self._attack
+        if attack.budgets and sample.X.shape[1] > len(self._used):
+            attack = replace(attack, budgets=(*attack.budgets, 0), shift=attack.shift and (*attack.shift, 0))
         return Problem(
-            self._mixture(candidate.aux_weight),
-            self._attack,
+            sample,
+            attack,
             epsilon,
             candidate.kappa,
             settings.metric,
@@ -70,6 +83,19 @@ class Problems:
             settings.relaxation,
         )
 
+    def model(self, solved: LinearModel) -> LinearModel:
+        """The model for real rows, from the solution of a posed problem."""
+        coef = np.where(self._used, solved.coef[: len(self._used)], 0.0)
+        return LinearModel(coef, solved.intercept + self._lean * self._attack.reach(coef))
+
+    def aux_offset(self, solved: LinearModel) -> float | None:
+        """How far the auxiliary rows' own intercept is above that of the real rows."""
+        return float(self._mark * solved.coef[-1]) if len(solved.coef) > len(self._used) else None
+
+    def _prepared(self, rows: Rows) -> Rows:
+        X = rows.X if self._used.all() else rows.X * self._used
+        return Rows(X, rows.y, reweigh(rows.y, rows.weights, self.settings.class_weight))
+
     def _mixture(self, aux_weight: float) -> Sample:
         if not aux_weight or self._aux is None:
             return self._sample
@@ -77,9 +103,9 @@ class Problems:
             rows, aux = self._rows, self._aux
             stack = sparse.vstack if sparse.issparse(rows.X) or sparse.issparse(aux.X) else np.vstack
             weights = np.r_[rows.weights, aux_weight * aux.weights]
-            self._mixed = aux_weight, Sample.of(stack([rows.X, aux.X]), np.r_[rows.signs, aux.signs], weights)
+            X = stack([rows.X, aux.X])
+            if self._mark:
+                marks = np.repeat([[0.0], [self._mark]], [len(rows), len(aux)], axis=0)
+                X = (sparse.hstack if sparse.issparse(X) else np.hstack)([X, marks])
+            self._mixed = aux_weight, Sample.of(X, np.r_[rows.signs, aux.signs], weights)
         return self._mixed[1]
-
-
-def _reweighed(rows: Rows, class_weight: ClassWeight) -> Rows:
-    return Rows(rows.X, rows.y, reweigh(rows.y, rows.weights, class_weight))

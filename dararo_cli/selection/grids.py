@@ -56,6 +56,10 @@ def candidates(settings: Settings, rows: Rows) -> list[Candidate]:
     ]
 
 
+def usual_kappa(rows: Rows) -> float:
+    return min(_scaled(KAPPAS, _decades(rows)[1]))
+
+
 def _scaled(lengths: list[float] | tuple[float, ...], power: int) -> tuple[float, ...]:
     return tuple(float(f"{length * 10.0**power:.3g}") for length in lengths)
 

@@ -43,8 +43,3 @@ def sigmoid(scores: Floats) -> Floats:
 
 def both_probabilities(log_odds: Floats) -> Floats:
     return np.column_stack([sigmoid(-log_odds), sigmoid(log_odds)])
-
-
-def wrong(scores: Floats, y: Ints, reach: Floats | float) -> Bools:
-    """LinearModel.errors, for scores that come from several models, each with its own reach."""
-    return np.where(reach > 0, (2 * y - 1) * scores <= reach, (scores > 0) != y)

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from dararo_cli.arrays import Bools, Floats, Ints, Matrix
+from dararo_cli.attack import Attack
 
 ClassWeight: TypeAlias = float | Literal["balanced"]
 
@@ -44,9 +45,13 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`train` and `aux` owe nothing to `valid`, the rows at `positions` among all the training rows."""
+    """`train` and `aux` owe nothing to `valid`, the rows at `positions` among all the training rows.
+
+    attack: the attack in this fold's own encoding, if it has one.
+    """
 
     train: Rows
     aux: Rows | None
     valid: Rows
     positions: Ints
+    attack: Attack | None = None

@@ -26,7 +26,10 @@ FINALISTS = 3
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The chosen candidate of `grid`, fitted to all the rows. `validation` has a model for each of `finalists`."""
+    """The chosen candidate of `grid`, fitted to all the rows. `validation` has a model for each of `finalists`.
+
+    model: the one to apply to real rows. That of `solution` belongs to `problem`.
+    """
 
     candidate: Candidate
     problem: Problem
@@ -34,6 +37,8 @@ class Choice:
     grid: list[Candidate]
     finalists: list[Candidate]
     validation: Validation | None
+    model: LinearModel
+    aux_offset: float | None
 
 
 def choose(
@@ -57,7 +62,13 @@ def choose(
     solution = solve(problem, settings.solver, settings.tol)
     if solution.distance is None and grid[-1].two_balls:  # W is worth knowing even when one ball won
         solution = replace(solution, distance=problems.distance(grid[-1].kappa))
-    return Choice(candidate, problem, solution, grid, finalists, validation)
+    model, offset = problems.model(solution.model), problems.aux_offset(solution.model)
+    return Choice(candidate, problem, solution, grid, finalists, validation, model, offset)
+
+
+def compare(settings: Settings, attack: Attack, rows: Rows, folds: Iterator[Fold]) -> Validation:
+    """The cross-validation of `choose`, for a method that takes no auxiliary rows."""
+    return _compare(candidates(settings, rows), folds, attack, settings)[1]
 
 
 def _compare(
@@ -80,17 +91,18 @@ def _fit_all(
     grid: Sequence[Candidate], fold: Fold, attack: Attack, settings: Settings, failures: list[SolverError]
 ) -> Iterator[LinearModel]:
     """A candidate that the solver cannot certify gets scores of NaN, so that it drops out and the others go on."""
-    problems = Problems(fold.train, fold.aux, attack, settings)
+    problems = Problems(fold.train, fold.aux, fold.attack or attack, settings)
     for _, run in groupby(grid, lambda candidate: (candidate.aux_weight, candidate.two_balls)):
         waiting = deque(_meeting(problems, candidate) for candidate in run)
         while waiting:
             try:
                 for solution in solve_path(list(waiting), settings.solver, settings.tol):
                     waiting.popleft()
-                    yield solution.model
+                    yield problems.model(solution.model)
             except SolverError as error:
                 failures.append(error)
-                yield LinearModel(np.full(waiting.popleft().features, np.nan), np.nan)
+                waiting.popleft()
+                yield LinearModel(np.full(fold.train.X.shape[1], np.nan), np.nan)
 
 
 def _shortfall(problems: Problems, candidate: Candidate) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal, TypeAlias, get_args
 
 from dararo_cli.errors import InputError, unknown_name
@@ -41,7 +41,7 @@ RECIPES = {
 }
 
 # A method that lacks one of these behaves as if it had this value, so giving it is no mistake.
-_IMPLIED = {"epsilon": (0.0,), "aux_weight": (0.0,), "metric": "l2", "relaxation": "exact"}
+_IMPLIED = {"epsilon": (0.0,), "aux_weight": (0.0,), "metric": "l2", "relaxation": "exact", "aux_intercept": False}
 _RANGES = {
     "epsilon": ("finite and at least 0", lambda value: 0 <= value < math.inf),
     "kappa": ("above 0", lambda value: value > 0),
@@ -59,6 +59,7 @@ class Settings:
     """A robust method and its settings. Build it with `Settings.of`, which checks them.
 
     aux_weight: in a mixture, the weight of an auxiliary row beside 1 for a real row.
+    aux_intercept: in a mixture, the auxiliary rows have their own intercept.
     class_weight: the weight of a positive row beside 1 for a negative row, or "balanced".
     aux_share, slack: two radii that always meet, epsilon = share·W + slack and aux_epsilon = (1 − share)·W + slack.
     """
@@ -77,6 +78,7 @@ class Settings:
     tol: float | None = None
     score: str = "auto"
     class_weight: ClassWeight = 1.0
+    aux_intercept: bool = False
 
     @classmethod
     def of(cls, method: str, given: Mapping[str, Any]) -> "Settings":
@@ -89,6 +91,8 @@ class Settings:
                 raise unknown_name("setting", name, NAMES)
             if name == "class_weight" and str(value).strip().lower() == "balanced":
                 values[name] = "balanced"
+            elif name == "aux_intercept":
+                values[name] = _truth(name, value)
             elif name in ("tol", "class_weight"):
                 values[name] = _numbers(name, [value])[0]
             elif name in _RANGES:
@@ -120,7 +124,12 @@ class Settings:
 
     def plain(self) -> dict[str, Any]:
         """The settings that this method has, as JSON."""
-        return {name: as_json(value) for name, value in asdict(self).items() if name in settings_of(self.method)}
+        own = set(settings_of(self.method)) - (set() if self.aux_intercept else {"aux_intercept"})
+        return {name: as_json(value) for name, value in asdict(self).items() if name in own}
+
+    def without_aux(self) -> "Settings":
+        """The same method on the real rows alone."""
+        return replace(self, method="dro-aro" if self.recipe.ball else "aro", aux_intercept=False)
 
 
 NAMES = tuple(field.name for field in fields(Settings))[1:]
@@ -132,6 +141,7 @@ def settings_of(method: str) -> tuple[str, ...]:
         recipe.grids
         + (("metric",) if recipe.ball else ())
         + (("relaxation",) if recipe.aux == "ball" else ())
+        + (("aux_intercept",) if recipe.aux == "mixture" else ())
         + ("loss", "solver", "tol", "score", "class_weight")
     )
 
@@ -140,7 +150,7 @@ def default_method(has_aux: bool, given: Mapping[str, Any]) -> str:
     """dro-aro, or its mixture with the auxiliary rows, unless a setting that only two balls have is given."""
     if any(given.get(name) is not None for name in ("aux_epsilon", "aux_share", "slack", "relaxation")):
         return "dro-aro-aux"
-    return "dro-aro-mix" if has_aux or given.get("aux_weight") is not None else "dro-aro"
+    return "dro-aro-mix" if has_aux or given.get("aux_weight") is not None or given.get("aux_intercept") else "dro-aro"
 
 
 def as_json(value: Any) -> Any:
@@ -148,6 +158,13 @@ def as_json(value: Any) -> Any:
     if isinstance(value, tuple):
         return [as_json(item) for item in value]
     return "inf" if value == math.inf else value
+
+
+def _truth(name: str, given: Any) -> bool:
+    word = str(given).strip().lower()
+    if word not in ("true", "yes", "false", "no"):
+        raise InputError(f"{name} must be true or false, not {given!r}")
+    return word in ("true", "yes")
 
 
 def _numbers(name: str, given: Any) -> tuple[float, ...]:

@@ -12,6 +12,7 @@ from dararo_cli.attack import Attack
 from dararo_cli.linear import LinearModel
 from dararo_cli.losses import find_loss
 from dararo_cli.selection import metrics
+from dararo_cli.selection.gaming import crosses, drops
 from dararo_cli.selection.rows import ClassWeight, Fold, reweigh
 
 RARE_SHARE = 0.1
@@ -23,7 +24,7 @@ class Validation:
     """The scores that several linear models gave to rows that they had not seen.
 
     y, weights, fold: a value for each validation row.
-    scores: models by rows. reaches: models by folds, the most that the attack moves a score.
+    scores, reaches: models by rows. A reach is how much of the row's margin the attack takes.
     score, loss, class_weight: what `best` minimises.
     """
 
@@ -38,7 +39,7 @@ class Validation:
 
     @cached_property
     def folds(self) -> list[Bools]:
-        return [self.fold == number for number in range(self.reaches.shape[1])]
+        return [self.fold == number for number in range(self.fold.max() + 1)]
 
     @cached_property
     def unsolved(self) -> Bools:
@@ -72,17 +73,17 @@ class Validation:
         positive = metrics.mean(self.y == 1, self._weights)
         # With a rare class, counting errors favours the model that never predicts it.
         score = "loss" if self.score == "auto" and min(positive, 1 - positive) < RARE_SHARE else self.score
-        figures = np.empty((2, *self.reaches.shape))
+        figures = np.empty((2, len(self.scores), len(self.folds)))
         for number, own in enumerate(self.folds):
             y, weights = self.y[own], self._weights[own]
-            signs = 2 * y - 1
-            for model, (scores, reach) in enumerate(zip(self.scores[:, own], self.reaches[:, number], strict=True)):
+            signs = 2.0 * y - 1
+            for model, (scores, reach) in enumerate(zip(self.scores[:, own], self.reaches[:, own], strict=True)):
                 criterion = loss = metrics.mean(find_loss(self.loss)(reach - signs * scores), weights)
                 if score == "auc":
                     auc = metrics.auc(scores - signs * reach, y, weights)
                     criterion = 0.5 if math.isnan(auc) else 1 - auc
                 elif score != "loss":
-                    error = metrics.mean(metrics.wrong(scores, y, reach), weights)
+                    error = metrics.mean(crosses(scores, signs, reach), weights)
                     criterion = error + LOSS_WEIGHT * loss if score == "auto" else error
                 figures[:, model, number] = criterion, loss
         figures[:, self.unsolved] = np.nan
@@ -98,6 +99,7 @@ def validate(folds: Iterable[Fold], fit: Callable[[Fold], Iterable[LinearModel]]
             y.append(fold.valid.y)
             weights.append(fold.valid.weights)
             scores.append([model.scores(fold.valid.X) for model in models])
-            reaches.append([attack.reach(model.coef) for model in models])
+            signs = fold.valid.signs
+            reaches.append([drops(fold.attack or attack, model.coef, fold.valid.X, signs) for model in models])
     numbers = np.repeat(np.arange(len(y)), [len(labels) for labels in y])
-    return Validation(np.concatenate(y), np.concatenate(weights), numbers, np.hstack(scores), np.array(reaches).T)
+    return Validation(np.concatenate(y), np.concatenate(weights), numbers, np.hstack(scores), np.hstack(reaches))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dararo_cli.atomic import write_text
-from dararo_cli.attack import Attack
 from dararo_cli.data.encoding import Encoding
 from dararo_cli.data.target import Target
 from dararo_cli.errors import InputError
@@ -19,6 +18,7 @@ from dararo_cli.selection.calibration import Calibration
 from dararo_cli.store import rockafellian_models
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
 from dararo_cli.trial.model import Model
+from dararo_cli.trial.threat import stated, stored_attack
 
 FORMAT, VERSION = "dararo-model", 1
 MAX_BYTES = 1 << 30
@@ -29,7 +29,7 @@ def save_model(model: Model, path: Path) -> None:
         "format": FORMAT,
         "version": VERSION,
         "target": model.target.to_json(),
-        "attack": {name: value for name, value in asdict(model.attack).items() if value is not None},
+        "attack": stored_attack(model.attack),
         "classifier": _stored(model.classifier, path),
         "encoding": model.encoding.to_json(),
         "training": model.training,
@@ -44,7 +44,7 @@ def load_model(path: Path | str) -> Model:
     try:
         encoding, target = Encoding.from_json(document["encoding"]), Target.from_json(document["target"])
         classifier = _restored(document["classifier"], path, len(encoding.names), len(target.classes))
-        return Model(encoding, target, classifier, Attack(**document["attack"]), dict(document["training"]))
+        return Model(encoding, target, classifier, stated(**document["attack"]), dict(document["training"]))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"cannot use the model {path}: {cause}") from error

@@ -9,6 +9,7 @@ import numpy as np
 
 from dararo_cli.data.corrupt import corrupt
 from dararo_cli.data.dataset import Dataset
+from dararo_cli.data.encoding import Encoding
 from dararo_cli.errors import InputError
 from dararo_cli.robust.problem import MAX_PAIRS
 from dararo_cli.seeds import random_stream
@@ -20,6 +21,7 @@ from dararo_cli.trial.experiment import Experiment
 from dararo_cli.trial.inputs import deal, load_inputs
 from dararo_cli.trial.setup import Setup, Study
 from dararo_cli.trial.spec import ARTIFICIAL_KEYS
+from dararo_cli.trial.threat import Threat, stored_attack
 
 # The methods of one table row must agree on these.
 _CONDITIONS = ("data", "checksums", "split", "reserved", "corrupt", "weights", "scale", "seed")
@@ -120,8 +122,8 @@ def _resolved(setup: Setup | Study, checksums: dict[str, str]) -> dict[str, Any]
         "seed": setup.seed,
         "method": setup.method_name,
         "settings": dict(setup.method.settings),
-        "attack": vars(setup.attack),
-        "tests": sorted((attack.norm, attack.alpha) for attack in setup.tests),
+        "attack": stored_attack(setup.attack),
+        "tests": sorted((tuple(stored_attack(attack).values()) for attack in setup.tests), key=_in_order),
         "auxiliary": {key: value for key, value in setup.auxiliary if key != "path"},
         "scale": setup.scale,
         "folds": setup.folds,
@@ -129,16 +131,23 @@ def _resolved(setup: Setup | Study, checksums: dict[str, str]) -> dict[str, Any]
     return as_plain(resolved)
 
 
+def _in_order(attack: tuple[Any, ...]) -> tuple[Any, ...]:
+    return attack[:2], str(attack[2:])
+
+
 def _rehearse(setup: Setup, files: dict[str, Dataset], conditions: str, checked: set[Any]) -> None:
-    """Deal the first repeat, so that a split that cannot work stops the sweep before it starts."""
+    """Deal the first repeat, so that a split or a budget that cannot work stops the sweep before it starts."""
     two_balls = "relaxation" in setup.method.settings
-    if (conditions, setup.auxiliary, two_balls) in checked:
+    threats = tuple(attack for attack in (setup.attack, *setup.tests) if isinstance(attack, Threat))
+    if (key := (conditions, setup.auxiliary, two_balls, threats)) in checked:
         return
-    checked.add((conditions, setup.auxiliary, two_balls))
+    checked.add(key)
     dealt = deal(setup, files, 0)
     rows = dealt.train
     if not np.ptp(rows.labels):
         raise InputError(f"its {len(rows):,} training rows hold only one class. Give split.train more rows")
+    for threat in threats:
+        threat.encoded(Encoding.fit(rows, setup.scale), rows.target.classes)
     if setup.corruption.flips:
         corrupt(None, rows.labels, rows.target.classes, setup.corruption, random_stream())
     if two_balls and len(rows) * dealt.aux_rows > MAX_PAIRS:

@@ -59,7 +59,9 @@ def _changed(node: Any, name: str, steps: list[str], value: Any) -> Any:
         return [
             _changed_entry(e, name, steps[1:], value) if pick else e for e, pick in zip(entries, picks, strict=True)
         ]
-    if steps[0].isdecimal() or (len(steps) > 1 and steps[0] not in ("grid", "params", "auxiliary", "attack")):
+    if steps[0].isdecimal() or (
+        len(steps) > 1 and steps[0] not in ("grid", "params", "auxiliary", "attack", "budgets")
+    ):
         raise unknown_name(f"entry of {name}", steps[0], [_title(e) or str(place) for place, e in enumerate(entries)])
     return [_changed_entry(entry, name, steps, value) for entry in entries]
 

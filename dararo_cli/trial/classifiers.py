@@ -6,14 +6,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dararo_cli.arrays import Bools, Floats, Ints, Matrix
 from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError
 from dararo_cli.linear import LinearModel
-from dararo_cli.norms import Norm
+from dararo_cli.losses import find_loss
+from dararo_cli.norms import Norm, dual_length
+from dararo_cli.robust.worst_error import worst_errors
 from dararo_cli.selection import metrics
 from dararo_cli.selection.calibration import Calibration
+from dararo_cli.selection.gaming import Gaming, crosses, drops
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,8 @@ class LinearClassifier:
         return self.cutoff if math.isfinite(self.cutoff) else str(self.cutoff)
 
     @cached_property
-    def _decider(self) -> LinearModel:
+    def decider(self) -> LinearModel:
+        """The model whose score is above 0 where the decision is positive."""
         if math.isinf(self.cutoff):
             return LinearModel(np.zeros_like(self.linear.coef), -math.copysign(1, self.cutoff))
         return LinearModel(self.linear.coef, self.linear.intercept - self.cutoff)
@@ -40,18 +45,33 @@ class LinearClassifier:
     def decide(self, X: Matrix) -> tuple[Ints, Floats]:
         """Each row's class, and its probability of being positive."""
         log_odds = (self.calibration or Calibration()).log_odds(self.linear.scores(X))
-        return (self._decider.predict(X) > 0).astype(np.int64), metrics.sigmoid(log_odds)
+        return (self.decider.predict(X) > 0).astype(np.int64), metrics.sigmoid(log_odds)
 
     def radii(self, X: Matrix, norm: Norm) -> Floats:
-        return self._decider.radii(X, norm)
+        return self.decider.radii(X, norm)
 
     def suffer(self, X: Matrix, y: Ints, attack: Attack) -> tuple[Bools, Floats]:
         """Which rows the attack makes wrong, and each row's attacked loss."""
         signs = 2.0 * y - 1
-        return self._decider.errors(X, signs, attack), self.linear.losses(X, signs, attack, self.loss)
+        scores, lost = self.linear.scores(X), drops(attack, self.linear.coef, X, signs)
+        return crosses(scores - self.cutoff, signs, lost), find_loss(self.loss)(lost - signs * scores)
+
+    def worst_errors(
+        self, X: Matrix, y: Ints, weights: Floats, attack: Attack, metric: Norm, kappa: float, radii: ArrayLike
+    ) -> Floats:
+        """The largest attacked error over the ball of each radius.
+
+        With switches it is an upper bound: moving a column that is then switched gains nature less than is charged.
+        """
+        signs, model = 2.0 * y - 1, self.decider
+        scores, lost = model.scores(X), drops(attack, model.coef, X, signs)
+        steepness = dual_length(model.coef, metric)
+        return worst_errors(signs * scores - lost, crosses(scores, signs, lost), weights, steepness, kappa, radii)
 
     def attacked_rows(self, X: Floats, y: Ints, attack: Attack) -> Floats:
-        return self.linear.attacked_rows(X, 2.0 * y - 1, attack)
+        signs = 2.0 * y - 1
+        moved = self.linear.attacked_rows(X, signs, attack)
+        return np.where((signs == -attack.only)[:, None], X, moved) if isinstance(attack, Gaming) else moved
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """One model to ship: a spec of one cell, from a file or from the flags of `fit`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,20 +8,24 @@ from typing import Any, TypeVar, get_args
 
 from dararo_cli.attack import Attack
 from dararo_cli.data.dataset import Dataset
-from dararo_cli.data.encoding import UNITS
+from dararo_cli.data.encoding import UNITS, Encoding
 from dararo_cli.data.source import DataSource
 from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.selection.assessment import Costs
 from dararo_cli.selection.folds import Folds
+from dararo_cli.selection.grids import usual_kappa
+from dararo_cli.selection.rows import Rows
 from dararo_cli.selection.settings import RECIPES, default_method
+from dararo_cli.trial.auxiliary_check import compare_auxiliary
 from dararo_cli.trial.experiment import read_experiment
 from dararo_cli.trial.inputs import Dealt, deal, load_inputs
-from dararo_cli.trial.methods import METHODS, setting_names
+from dararo_cli.trial.methods import METHODS, RobustMethod, setting_names
 from dararo_cli.trial.model import Model
 from dararo_cli.trial.setup import Resolver, Setup
 from dararo_cli.trial.ship import ship
 from dararo_cli.trial.spec import LONG_FORMS, Auxiliary, Generator, MethodEntry, Spec
 from dararo_cli.trial.task import Fitted
+from dararo_cli.trial.threat import Stated, encode_attack
 from dararo_cli.trial.train import train
 
 Item = TypeVar("Item")
@@ -57,7 +62,7 @@ class Overrides:
     source: DataSource
     method: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    attack: Attack | None = None
+    attack: Stated | None = None
     auxiliary: Auxiliary | None = None
     scale: str | None = None
     weights: str | None = None
@@ -124,6 +129,18 @@ class Job:
         dealt = deal(setup, inputs, 0, hold_out or inputs["data"].is_test is not None)
         return dealt, [note for rows in inputs.values() for note in rows.notes]
 
+    def check_auxiliary(self, dealt: Dealt) -> dict[str, Any] | None:
+        """How the auxiliary rows compare with the real ones, in the metric and the least kappa that the fit tries."""
+        setup, real, aux = self.setup, dealt.train, dealt.draw_aux()
+        if aux is None or not isinstance(setup.method, RobustMethod) or len(real) < 2:
+            return None
+        encoding, settings = Encoding.fit(real, setup.scale), setup.method.checked
+        encode_attack(setup.attack, encoding, real.target.classes)  # a bad budget should not wait for W
+        kappa = min(settings.kappa or [math.inf])
+        kappa = kappa if kappa < math.inf else usual_kappa(Rows.of(encoding.transform(real), real.labels))
+        aux = aux(real) if callable(aux) else aux
+        return compare_auxiliary(real, aux, encoding, dealt.weights, kappa, settings.metric, dealt.seed)
+
     def run(
         self, dealt: Dealt, checkpoint: Path | None = None, on_fold: Callable[[int, int], None] | None = None
     ) -> tuple[Model, Fitted]:
@@ -144,7 +161,7 @@ class Job:
             validate=self.validate,
             on_fold=on_fold,
         )
-        model = ship(dealt.train, setup.method_name, setup.method, trained, self.threshold, self.costs)
+        model = ship(dealt.train, setup.method_name, setup.method, setup.attack, trained, self.threshold, self.costs)
         model.training.update(weights=setup.weights, group=setup.split.group, time=setup.split.time, seed=setup.seed)
         model.training.update(test=self._test(model, dealt.test))
         return model, trained.fitted

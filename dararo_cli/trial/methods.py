@@ -59,16 +59,15 @@ class RobustMethod:
 
     def fit(self, task: Task) -> Fitted:
         choice = choose(self.checked, task.attack, task.rows, task.aux, task.folds, task.validate)
-        model = choice.solution.model
 
         def worst_rows() -> Rows:
             from dararo_cli.robust.worst_case import worst_case
 
-            worst = worst_case(choice.problem, model, self.checked.tol)
+            worst = worst_case(choice.problem, choice.solution.model, self.checked.tol)
             return Rows.of(worst.X, worst.y > 0, worst.weights)
 
         return Fitted.of_linear(
-            model, details=self._details(choice), validation=choice.validation, worst_case=worst_rows
+            choice.model, details=self._details(choice), validation=choice.validation, worst_case=worst_rows
         )
 
     def _details(self, choice: Choice) -> dict[str, Any]:
@@ -78,6 +77,8 @@ class RobustMethod:
             details |= {"epsilon": problem.epsilon, "kappa": problem.kappa}
         if self.checked.recipe.aux == "mixture":
             details |= {"aux_weight": choice.candidate.aux_weight}
+        if self.checked.aux_intercept:
+            details |= {"aux_offset": choice.aux_offset}
         if self.checked.recipe.aux == "ball":
             details |= {
                 "aux_epsilon": problem.aux_epsilon,

@@ -1,7 +1,7 @@
 """A model to ship: it reads the user's files, and answers in the user's columns and labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,9 +16,12 @@ from dararo_cli.data.load import load_for_model
 from dararo_cli.data.source import DataSource
 from dararo_cli.data.target import Target
 from dararo_cli.errors import InputError
-from dararo_cli.norms import parse_norm
+from dararo_cli.norms import Norm, parse_norm, parse_number
 from dararo_cli.selection import metrics
+from dararo_cli.selection.gaming import Gaming, drops, fewest_switches
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.gamed_rows import gamed_rows
+from dararo_cli.trial.threat import Stated, Threat, answers_of, encode_attack
 
 Source: TypeAlias = DataSource | str | Path | pd.DataFrame
 
@@ -30,14 +33,30 @@ class Model:
     encoding: Encoding
     target: Target
     classifier: LinearClassifier | OtherClassifier
-    attack: Attack
+    attack: Stated
     training: dict[str, Any] = field(default_factory=dict)
 
     def read(self, source: Source, labelled: bool = False) -> Dataset:
         return load_for_model(source, self.encoding, self.target if labelled else None)
 
-    def predict(self, data: Dataset | Source, norm: str | None = None) -> pd.DataFrame:
-        """For each row: its number in the file, the label, the probability, and the certified radius in `norm`."""
+    def linear(self, purpose: str) -> LinearClassifier:
+        if not isinstance(self.classifier, LinearClassifier):
+            raise InputError(f"only a linear model of two classes has {purpose}")
+        return self.classifier
+
+    def encoded(self, attack: Stated) -> Attack:
+        if isinstance(attack, Threat):
+            self.linear("an exact attack with budgets, switches or one class")
+        return encode_attack(attack, self.encoding, self.target.classes)
+
+    def ball(self) -> tuple[Norm, float]:
+        """The metric and kappa of training. A model with no ball has l2, and labels that never flip."""
+        metric = self.training.get("settings", {}).get("metric", "l2")
+        return parse_norm(metric), parse_number(self.training.get("kappa") or "inf")
+
+    def predict(self, data: Dataset | Source, norm: str | None = None, attack: Stated | None = None) -> pd.DataFrame:
+        """For each row: its number in the file, the label, the probability, the certified radius in `norm`, and what
+        it takes for `attack`, by default that of training, to change the decision."""
         data = data if isinstance(data, Dataset) else self.read(data)
         X = self.encoding.transform(data)
         decisions, probabilities = self.classifier.decide(X)
@@ -46,19 +65,38 @@ class Model:
             "prediction": self._labels(decisions),
             "probability": probabilities,
             "radius": self.classifier.radii(X, parse_norm(norm or self.attack.norm)),
+            **self._gaming(X, decisions, attack or self.attack),
         }
         predictions = pd.DataFrame(columns, copy=False)
         kept = {name: pd.arrays.ArrowExtensionArray(cells) for name, cells in data.aside.items()}
         return beside(predictions, kept) if data.source.aside else predictions
 
-    def measure(self, data: Dataset, attacks: Sequence[Attack], weights: Floats | None = None) -> list[dict[str, Any]]:
+    def _gaming(self, X: Matrix, decisions: Ints, attack: Stated) -> dict[str, Any]:
+        """A plain attack moves categories by fractions, so switches are counted without it."""
+        by_column = isinstance(attack, Threat) and attack.by_column
+        gaming = self.encoded(attack) if by_column else Attack()
+        if not isinstance(self.classifier, LinearClassifier):
+            return {}
+        model, columns = self.classifier.decider, {}
+        if isinstance(gaming, Gaming):
+            gaming, signs = replace(gaming, only=0), 2.0 * decisions - 1  # the true labels are not known here
+            columns["certified"] = np.where(self.classifier.suffer(X, decisions, gaming)[0], "no", "yes")
+            if any(gaming.budgets or ()):
+                reach = drops(replace(gaming, switches=0), model.coef, X, signs)
+                margins = np.abs(model.scores(X))
+                columns["budgets"] = np.divide(margins, reach, out=np.full(len(reach), np.inf), where=reach > 0)
+        if answers := getattr(gaming, "answers", ()) or answers_of(self.encoding):
+            columns["switches"] = fewest_switches(gaming, answers, model, X)
+        return columns
+
+    def measure(self, data: Dataset, attacks: Sequence[Stated], weights: Floats | None = None) -> list[dict[str, Any]]:
         """The error, balanced error and mean loss under each attack."""
         X, weights = self.encoding.transform(data), np.ones(len(data)) if weights is None else weights
         if not weights.any():
             raise InputError("every row has weight 0")
         measures = []
         for attack in attacks:
-            wrong, losses = self.classifier.suffer(X, data.labels, attack)
+            wrong, losses = self.classifier.suffer(X, data.labels, self.encoded(attack))
             measures.append(
                 {
                     "attack": str(attack),
@@ -69,30 +107,34 @@ class Model:
             )
         return measures
 
-    def attacked(self, data: Dataset, attacks: Sequence[Attack]) -> pd.DataFrame:
+    def attacked(self, data: Dataset, attacks: Sequence[Stated]) -> pd.DataFrame:
         """Each row after its worst attack. With several attacks, a column says which."""
         if self.encoding.text:
             raise InputError("an attack on text moves token embeddings, so there are no attacked rows to write")
         X = self.encoding.transform(data)
         X = X.toarray() if hasattr(X, "toarray") else X
-        moved = [self.classifier.attacked_rows(X, data.labels, attack) for attack in attacks]
+        if any(isinstance(attack, Threat) and attack.by_column for attack in attacks):
+            coef, gamings = self.linear("budgets and switches").linear.coef, list(map(self.encoded, attacks))
+            tables = [gamed_rows(data, X, self.encoding, coef, each) for each in gamings if isinstance(each, Gaming)]
+            table = pd.concat(tables, ignore_index=True)
+        else:
+            moved = [self.classifier.attacked_rows(X, data.labels, self.encoded(attack)) for attack in attacks]
+            table = self.encoding.decode(np.vstack(moved))
         extra: dict[str, Any] = {"row": np.tile(data.rows, len(attacks))}
         if len(attacks) > 1:
             extra["attack"] = np.repeat([str(attack) for attack in attacks], len(data))
-        return self.as_table(np.vstack(moved), np.tile(data.labels, len(attacks)), extra)
+        return self.labelled(table, np.tile(data.labels, len(attacks)), extra)
 
-    def as_table(self, X: Matrix, y: Ints, extra: Mapping[str, Any]) -> pd.DataFrame:
-        """Encoded rows in the user's columns, with their labels and some extra columns."""
-        return beside(beside(self.encoding.decode(X), {self.target.name: self._labels(y)}), extra)
+    def labelled(self, table: pd.DataFrame, y: Ints, extra: Mapping[str, Any]) -> pd.DataFrame:
+        """Rows in the user's columns, with their labels and some extra columns."""
+        return beside(beside(table, {self.target.name: self._labels(y)}), extra)
 
     def coefficients(self) -> pd.DataFrame:
         """The score is the intercept plus each `coefficient` times its column, in the user's units.
 
         `encoded` is the coefficient for one unit of radius, which compares across columns.
         """
-        if not isinstance(self.classifier, LinearClassifier):
-            raise InputError("only a linear model of two classes has one coefficient for each column")
-        encoded = self.classifier.linear
+        encoded = self.linear("one coefficient for each column").linear
         own = self.encoding.in_user_units(encoded)
         columns = {
             "column": ["(intercept)", *self.encoding.names],

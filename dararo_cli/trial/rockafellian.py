@@ -11,6 +11,7 @@ from dararo_cli.arrays import Ints
 from dararo_cli.errors import InputError, import_extra
 from dararo_cli.linear import LinearModel
 from dararo_cli.neural.perceptron import Perceptron
+from dararo_cli.selection.gaming import limits, switchable
 from dararo_cli.selection.search import choose
 from dararo_cli.trial.reweighted_rows import shift_counts, with_rows
 from dararo_cli.trial.rockafellian_settings import NETWORKS, plan_of, resolve, robust_settings, setting_names
@@ -123,6 +124,8 @@ def _robust_estimator(settings: Mapping[str, Any], task: Task) -> tuple[Any, dic
     from dararo_cli.estimators.robust import RobustLogisticRegression
     from dararo_cli.selection.settings import as_json
 
+    if switchable(task.attack):
+        raise InputError("reweighting cannot train against switches. Leave those columns out instead")
     robust = robust_settings(settings)
     choice = choose(robust, task.attack, task.rows, None, task.folds)
     epsilon, kappa = choice.problem.epsilon, choice.problem.kappa
@@ -136,6 +139,7 @@ def _robust_estimator(settings: Mapping[str, Any], task: Task) -> tuple[Any, dic
         solver=robust.solver,
         tol=robust.tol,
         class_weight="balanced" if robust.class_weight == "balanced" else {1: float(robust.class_weight)},
+        budgets=limits(task.attack),
     )
     return estimator, {"epsilon": epsilon, "kappa": as_json(kappa), "candidates": len(choice.grid)}
 

@@ -9,11 +9,13 @@ import numpy as np
 from dararo_cli.attack import Attack
 from dararo_cli.data.dataset import Dataset
 from dararo_cli.selection.rows import Rows
+from dararo_cli.trial.classifiers import LinearClassifier
 from dararo_cli.trial.evaluate import evaluate
 from dararo_cli.trial.inputs import deal
 from dararo_cli.trial.setup import Setup, Study
 from dararo_cli.trial.splits import stratified_order
 from dararo_cli.trial.task import Fitted
+from dararo_cli.trial.threat import encode_attack
 from dararo_cli.trial.train import train
 
 BLOCKS = 10
@@ -45,7 +47,10 @@ def run_trial(
     seconds = time.perf_counter() - start
     fitted, task = trained.fitted, trained.task
     test = task.monitor or trained.encode(dealt.test)
-    tests = {str(attack): _measure(fitted, test, attack, setup, dealt.fixed_test) for attack in setup.tests}
+    attacks = {
+        str(attack): encode_attack(attack, trained.encoding, dealt.train.target.classes) for attack in setup.tests
+    }
+    tests = {name: _measure(fitted, test, attack, setup, dealt.fixed_test) for name, attack in attacks.items()}
     is_text = test.X.dtype == object
     return {
         "tests": tests,
@@ -66,8 +71,8 @@ def _measure(fitted: Fitted, rows: Rows, attack: Attack, setup: Setup, in_blocks
     def measure(part: Rows) -> dict[str, Any]:
         figures = evaluate(fitted, part, attack)
         if fitted.linear is not None:
-            loss = setup.method.settings.get("loss", "logistic")
-            figures["loss"] = float(fitted.linear.losses(part.X, part.signs, attack, loss).mean())
+            classifier = LinearClassifier(fitted.linear, setup.method.settings.get("loss", "logistic"))
+            figures["loss"] = float(classifier.suffer(part.X, part.y, attack)[1].mean())
         return figures
 
     figures = measure(rows)

@@ -9,7 +9,7 @@ from dararo_cli.robust.problem import Relaxation
 from dararo_cli.robust.solve import SOLVERS
 from dararo_cli.selection.settings import SCORES
 from dararo_cli.trial.methods import METHODS, setting_names
-from dararo_cli.trial.spec import ATTACK_KEYS, Generator, Spec
+from dararo_cli.trial.spec import Generator, Spec
 
 _SCALARS = ["string", "number", "boolean"]
 _CHOICES: dict[str, Any] = {
@@ -21,7 +21,7 @@ _CHOICES: dict[str, Any] = {
 }
 _SHORT_FORMS = {
     "DataSource": list(CATALOGUE),
-    "Attack": ["l2:0.1", "linf:8/255", "none"],
+    "Threat": ["l2:0.1", "linf:8/255", "none"],
     "Auxiliary": [*get_args(Generator), "none"],
     "Corruption": ["uniform:0.2", "poison:0.1", "none"],
     "MethodEntry": list(METHODS),
@@ -42,8 +42,8 @@ def spec_schema() -> dict[str, Any]:
     parts["DataSource"]["properties"]["path"] = parts["DataSource"]["properties"]["location"] | {
         "examples": [*CATALOGUE]
     }
-    attack = {key: parts["Attack"]["properties"][key] for key in ATTACK_KEYS}
-    parts["Attack"] = {"type": "object", "properties": attack | {norm: {"type": _SCALARS} for norm in ORDER}}
+    attack = parts["Threat"]["properties"] | {"budgets": {"type": ["object", "array", "string"]}}
+    parts["Threat"] = {"type": "object", "properties": attack | {norm: {"type": _SCALARS} for norm in ORDER}}
     for name, examples in _SHORT_FORMS.items():
         long_form = {"additionalProperties": False} | parts[name]
         parts[name] = {"anyOf": [{"type": _SCALARS, "examples": examples}, long_form]}

@@ -16,6 +16,7 @@ from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.trial.methods import find_method, setting_names
 from dararo_cli.trial.spec import Auxiliary, BadKey, MethodEntry, Spec, Split
 from dararo_cli.trial.task import Method
+from dararo_cli.trial.threat import Stated, Threat
 from dararo_cli.trial.user_method import UserMethod
 from dararo_cli.trial.yaml_text import guess_types
 
@@ -38,8 +39,8 @@ class Setup:
     seed: int
     method_name: str
     method: Method
-    attack: Attack
-    tests: tuple[Attack, ...]
+    attack: Stated
+    tests: tuple[Stated, ...]
     auxiliary: Auxiliary
     scale: str | None
     folds: int
@@ -72,6 +73,8 @@ class Resolver:
             return [({"dataset": spec.study, "attack": "none", **axes, "method": "study"}, _study(spec))]
         methods = [self._method(spec, place) for place in range(len(spec.methods))]
         _check_settings(spec)
+        if len(set(map(str, spec.test_attacks))) < len(set(map(_usual, spec.test_attacks))):
+            raise BadKey("two of them have the same name", "test_attacks")
         labelled: list[Labelled] = []
         for given in spec.data:
             for attack in spec.attacks:
@@ -120,7 +123,7 @@ def _check_settings(spec: Spec) -> None:
             raise BadKey(f"no built-in method of this spec has it: {hint}", "settings", key)
 
 
-def _setup(spec: Spec, source: DataSource, attack: Attack, methods: list[Method], place: int) -> Setup:
+def _setup(spec: Spec, source: DataSource, attack: Stated, methods: list[Method], place: int) -> Setup:
     entry, method, shared = spec.methods[place], methods[place], spec.auxiliary
     if source.entry == "artificial" and source.aux_rows and not shared.column:
         reserved: tuple[str, str] | None = "origin", "auxiliary"
@@ -156,8 +159,8 @@ def _setup(spec: Spec, source: DataSource, attack: Attack, methods: list[Method]
     )
 
 
-def _usual(attack: Attack) -> Attack:
-    return attack if attack.alpha else Attack()
+def _usual(attack: Stated) -> Stated:
+    return attack if attack.alpha or isinstance(attack, Threat) else Attack()
 
 
 def _study(spec: Spec) -> Study:

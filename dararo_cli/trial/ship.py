@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,30 +12,43 @@ from dararo_cli.data.dataset import Dataset
 from dararo_cli.errors import InputError
 from dararo_cli.linear import LinearModel
 from dararo_cli.selection import metrics
-from dararo_cli.selection.assessment import Costs, assess, calibrate
+from dararo_cli.selection.assessment import Costs, assess, calibrate, gain
 from dararo_cli.selection.calibration import Calibration
 from dararo_cli.selection.folds import Folds
+from dararo_cli.selection.gaming import flip_shares
 from dararo_cli.selection.rows import Fold, reweigh
+from dararo_cli.selection.search import compare
 from dararo_cli.selection.validation import Validation, validate
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.methods import RobustMethod
 from dararo_cli.trial.model import Model
 from dararo_cli.trial.task import Method, Task
+from dararo_cli.trial.threat import Stated, Threat, answers_of
 from dararo_cli.trial.train import Trained
 
 
 def ship(
-    data: Dataset, name: str, method: Method, trained: Trained, threshold: float | None, costs: Costs | None
+    data: Dataset,
+    name: str,
+    method: Method,
+    attack: Stated,
+    trained: Trained,
+    threshold: float | None,
+    costs: Costs | None,
 ) -> Model:
     """The model's `training` is the report that `fit` prints."""
     task, fitted, encoding = trained.task, trained.fitted, trained.encoding
     rows, classes, validated = task.rows, data.target.classes, None
     classifier: LinearClassifier | OtherClassifier
+    flips: dict[str, float] = {}
     if fitted.linear is None:
         if fitted.classifier is None:
             learner = fitted.details.get("learner", name)
             raise InputError(f"{learner} is not linear, so it cannot be saved as a model. It can run in dararo sweep")
         if threshold:
             raise InputError("a threshold needs a linear model, whose probabilities are calibrated")
+        if isinstance(attack, Threat):
+            raise InputError("budgets, switches and one-class attacks need a linear model")
         classifier = OtherClassifier(fitted.classifier)
     else:
         classifier = LinearClassifier(fitted.linear, method.settings.get("loss", "logistic"))
@@ -46,6 +59,7 @@ def ship(
                 calibration = Calibration.learn(np.zeros(len(rows)), rows.y, rows.weights)
             classifier = replace(classifier, calibration=calibration, cutoff=calibration.cutoff(threshold))
             validated = _comparison(validation, method, task, threshold, costs)
+        flips = flip_shares(answers_of(encoding), classifier.decider, rows.X, rows.weights)
     decisions = classifier.decide(rows.X)[0]
     report = {
         "data": data.name,
@@ -61,16 +75,18 @@ def ship(
         "left_out": data.left_out,
         "method": name,
         "settings": dict(method.settings),
-        "attack": str(task.attack),
+        "attack": str(attack),
         "unit": encoding.unit,
         **dict.fromkeys(("objective", "gap", "status")),
         **fitted.details,
         "threshold": threshold,
+        "costs": costs and asdict(costs),
         "train_error": metrics.mean(decisions != rows.y, rows.weights),
         "decision_shares": _shares(classes, decisions, rows.weights),
+        "switch_flips": flips,
         "cross_validation": validated,
     }
-    return Model(encoding, data.target, classifier, task.attack, report)
+    return Model(encoding, data.target, classifier, attack, report)
 
 
 def _shares(classes: tuple[str, ...], y: Ints, weights: Floats) -> dict[str, float]:
@@ -85,7 +101,8 @@ def _validate_whole(method: Method, task: Task) -> Validation:
             for inside, outside in Folds().split(fold.train.y, fold.train.weights, task.seed):
                 yield Fold(fold.train.take(inside), fold.aux, fold.train.take(outside), outside)
 
-        model = method.fit(Task(fold.train, task.classes, task.attack, task.seed, inner_folds, fold.aux)).linear
+        attack = fold.attack or task.attack
+        model = method.fit(Task(fold.train, task.classes, attack, task.seed, inner_folds, fold.aux)).linear
         assert model is not None
         return [model]
 
@@ -109,9 +126,13 @@ def _comparison(
         return [LinearModel(plain.coef_[0], plain.intercept_[0]), LinearModel(0 * plain.coef_[0], larger)]
 
     both = validate(task.folds(), baselines, task.attack)
-    return {
-        "folds": validation.reaches.shape[1],
+    comparison = {
+        "folds": len(validation.folds),
         "model": assess(validation, threshold, costs),
         "logistic_regression": assess(both.only(0), threshold, costs),
         "larger_class": assess(both.only(1), None, costs),
     }
+    if isinstance(method, RobustMethod) and method.uses_aux:
+        alone = compare(method.checked.without_aux(), task.attack, task.rows, task.folds())
+        comparison |= {"without_aux": assess(alone, threshold, costs), "aux_gain": gain(validation, alone, threshold)}
+    return comparison

@@ -5,18 +5,29 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 
 from dararo_cli.attack import Attack
 from dararo_cli.data.corrupt import Corruption
 from dararo_cli.data.source import DataSource
 from dararo_cli.errors import InputError, unknown_name
-from dararo_cli.norms import parse_norm, parse_number
+from dararo_cli.norms import parse_number
+from dararo_cli.trial.threat import Stated, Threat, stated, stored_attack
 
 Generator: TypeAlias = Literal["copula", "joint-copula"]
 ScaleName: TypeAlias = Literal["standard", "minmax", "none"]
 
-ATTACK_KEYS = ("norm", "alpha")
+ATTACK_KEYS = tuple(field.name for field in fields(Threat))
 ARTIFICIAL_KEYS = ("rows", "aux_rows", "test_rows", "features", "noise", "seed")
 LIST_KEYS = tuple(field.name for field in fields(DataSource) if field.default == ())
 
@@ -52,7 +63,7 @@ def _whole(value: Any) -> Any:
         if not (number := parse_number(value)).is_integer():
             raise InputError(f"it must be a whole number, not {value}")
         return int(number)
-    return value
+    return int(value) if isinstance(value, str) else value
 
 
 def _size(value: Any) -> int | float:
@@ -81,7 +92,9 @@ def _long_attack(value: Any) -> Any:
     if isinstance(value, dict) and len(value) == 1 and next(iter(value)).lower() in ("l1", "l2", "linf"):
         [(norm, alpha)] = value.items()  # `l2: 0.1`, typed with a space, is a mapping
         return {"norm": norm, "alpha": alpha}
-    return {key: getattr(Attack.parse(value), key) for key in ATTACK_KEYS} if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return {"alpha": 0} if value.strip().lower() == "none" else stored_attack(Attack.parse(value))
 
 
 def _long_corruption(value: Any) -> Any:
@@ -134,13 +147,15 @@ def _beside_spec(source: DataSource, info: ValidationInfo) -> DataSource:
     return source
 
 
-def _attack_fields(value: Any) -> Any:
+def _attack(value: Any) -> Stated:
     given = _given(_long_attack(value), ATTACK_KEYS)
     if not isinstance(given, dict):
-        return given
-    if "alpha" not in given:
-        raise InputError("an attack needs its radius, `alpha`")
-    return {"norm": parse_norm(given.get("norm", "l2")), "alpha": parse_number(given["alpha"])}
+        raise InputError(f"write an attack as l2:0.1, or as a mapping with some of {', '.join(ATTACK_KEYS)}")
+    if not given.keys() & {"alpha", "budgets", "switch", "switches"}:
+        raise InputError("an attack needs its radius, `alpha`, or `budgets` or `switch`")
+    if nested := [key for key in ("only", "name") if isinstance(given.get(key), list | dict)]:
+        raise BadKey("it takes one value", nested[0])
+    return stated(**given | {"switches": _whole(given["switches"])} if "switches" in given else given)
 
 
 def _corruption_fields(value: Any) -> Any:
@@ -159,7 +174,9 @@ Whole: TypeAlias = Annotated[int, BeforeValidator(_whole)]
 Size: TypeAlias = Annotated[int | float, BeforeValidator(_size)]
 Scale: TypeAlias = Annotated[ScaleName, _choice("scale", ScaleName)]
 Source: TypeAlias = Annotated[DataSource, BeforeValidator(_source_fields), AfterValidator(_beside_spec)]
-AnyAttack: TypeAlias = Annotated[Attack, BeforeValidator(_attack_fields)]
+AnyAttack: TypeAlias = Annotated[
+    Stated, PlainValidator(_attack, json_schema_input_type=Threat), PlainSerializer(stored_attack)
+]
 
 
 class Section(BaseModel):
@@ -278,7 +295,7 @@ class Spec(Section):
     weights: str | None = None
     """A column of weights for the training rows."""
     attacks: Several[AnyAttack] = [Attack()]
-    """The attacks to train for and test under, such as l2:0.1 or linf:8/255."""
+    """The attacks to train for and test under, such as l2:0.1, linf:8/255 or {budgets: {income: 2000}}."""
     test_attacks: Several[AnyAttack] = []
     """Test every model under each of these instead."""
     methods: Several[AnyMethod] = []

@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 
 from dararo_cli.arrays import Floats
-from dararo_cli.attack import Attack
 from dararo_cli.data.corrupt import Corruption, corrupt
 from dararo_cli.data.dataset import Dataset
 from dararo_cli.data.encoding import Encoding
@@ -17,6 +16,7 @@ from dararo_cli.seeds import derive_seed, random_stream
 from dararo_cli.selection.folds import Folds
 from dararo_cli.selection.rows import Fold, Rows
 from dararo_cli.trial.task import Fitted, Method, Task
+from dararo_cli.trial.threat import Stated, encode_attack
 
 Auxiliary: TypeAlias = Dataset | Callable[[Dataset], Dataset] | None
 
@@ -36,7 +36,7 @@ class Trained:
 def train(
     data: Dataset,
     method: Method,
-    attack: Attack,
+    attack: Stated,
     *,
     aux: Auxiliary = None,
     scale: str | None = None,
@@ -49,7 +49,7 @@ def train(
     validate: bool = False,
     on_fold: Callable[[int, int], None] | None = None,
 ) -> Trained:
-    """Encode the rows and fit the method. Each fold learns its own encoding.
+    """Encode the rows and fit the method. Each fold learns its own encoding, and converts budgets with it.
 
     aux: rows from elsewhere, or a generator that learns from training rows, which is then run again in each fold.
     """
@@ -79,12 +79,13 @@ def train(
             else:
                 own = Encoding.fit(part, scale)
                 valid = _encode(own, data.take(outside), weights[outside])
-                yield Fold(_encode(own, part, weights[inside]), encoded_aux(part, own), valid, outside)
+                own_attack = encode_attack(attack, own, data.target.classes)
+                yield Fold(_encode(own, part, weights[inside]), encoded_aux(part, own), valid, outside, own_attack)
 
     task = Task(
         rows,
         len(data.target.classes),
-        attack,
+        encode_attack(attack, encoding, data.target.classes),
         seed,
         each_fold,
         encoded_aux(counted.with_labels(rows.y[weights > 0]), encoding),

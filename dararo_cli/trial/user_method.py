@@ -4,7 +4,7 @@ import inspect
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from dararo_cli.linear import LinearModel
 from dararo_cli.norms import length
 from dararo_cli.selection.metrics import both_probabilities
 from dararo_cli.selection.rows import Rows
-from dararo_cli.trial.evaluate import evaluate
+from dararo_cli.trial.evaluate import can_attack, evaluate
 from dararo_cli.trial.task import Fitted, Task
 from dararo_cli.trial.user_code import UserCode, snapshot
 
@@ -67,9 +67,10 @@ class UserMethod:
         choices = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
         costs = np.zeros((len(choices), 2))
         for fold in task.folds() if len(choices) > 1 else ():
+            attack = fold.attack or task.attack
             for cost, choice in zip(costs, choices, strict=True):
-                fitted = self._fit(choice, fold.train, fold.aux, task)
-                figures = evaluate(fitted, fold.valid, task.attack if fitted.linear or fitted.perturb else Attack())
+                fitted = self._fit(choice, fold.train, fold.aux, replace(task, attack=attack))
+                figures = evaluate(fitted, fold.valid, attack if can_attack(fitted, attack) else Attack())
                 cost += fold.valid.weights.sum() * np.array([figures["error"], figures["log_loss"] or 0])
         best = choices[np.lexsort(costs.round(9).T[::-1])[0]]
         fitted = self._fit(best, task.rows, task.aux, task)

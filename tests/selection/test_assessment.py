@@ -6,6 +6,7 @@ from sklearn import metrics as peer
 from dararo_cli.selection import metrics
 from dararo_cli.selection.assessment import Costs, assess
 from dararo_cli.selection.calibration import Calibration
+from dararo_cli.selection.gaming import crosses
 from dararo_cli.selection.validation import Validation
 
 
@@ -18,7 +19,7 @@ def test_metrics_match_scikit_learn(seed):
     assert metrics.brier(both, y, weights) == pytest.approx(peer.brier_score_loss(y, expit(scores), **weighted))
     assert metrics.mean(metrics.log_losses(both, y), weights) == pytest.approx(peer.log_loss(y, both, **weighted))
     right = peer.balanced_accuracy_score(y, scores > 0, **weighted)
-    assert metrics.balanced_mean(metrics.wrong(scores, y, 0.0), y, weights) == pytest.approx(1 - right)
+    assert metrics.balanced_mean(crosses(scores, 2 * y - 1, 0.0), y, weights) == pytest.approx(1 - right)
 
 
 def test_the_best_of_many_useless_models_is_not_reported_as_useful():
@@ -26,7 +27,7 @@ def test_the_best_of_many_useless_models_is_not_reported_as_useful():
     for seed in range(20):
         random = np.random.default_rng(seed)
         y, scores = random.integers(0, 2, 100), random.standard_normal((50, 100))
-        validation = Validation(y, np.ones(100), np.arange(100) % 5, scores, np.zeros((50, 5)), "error")
+        validation = Validation(y, np.ones(100), np.arange(100) % 5, scores, np.zeros((50, 100)), "error")
         least.append(validation.criteria().min())
         reported.append(assess(validation, None, None)["clean"]["error"])
     assert np.mean(least) < 0.41

@@ -8,7 +8,7 @@ from dararo_cli.report.document import Report, visible
 
 
 def render(report: Report, drawings: list[bytes]) -> str:
-    """`drawings` has each figure as SVG."""
+    """`drawings` has each figure as SVG: those of the sections, and then the report's own."""
     pages = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -18,5 +18,8 @@ def render(report: Report, drawings: list[bytes]) -> str:
         finalize=lambda value: visible(str(value)),
     )
     encoded = [base64.b64encode(drawing).decode() for drawing in drawings]
-    pictures = [(figure.title, picture) for figure, picture in zip(report.figures, encoded, strict=True)]
-    return pages.get_template("page.html.jinja").render(report=report, pictures=pictures) + "\n"
+    figures = [*(figure for section in report.sections for figure in section.figures), *report.figures]
+    pictures = dict(zip(map(id, figures), encoded, strict=True))
+    return (
+        pages.get_template("page.html.jinja").render(report=report, picture=lambda figure: pictures[id(figure)]) + "\n"
+    )

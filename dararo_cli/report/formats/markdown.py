@@ -1,7 +1,7 @@
 """A report as GitHub-flavoured Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dararo_cli.report.document import Cell, Report, Table, visible
 
@@ -13,10 +13,25 @@ def render(report: Report, link_figures: bool = False) -> str:
     """With `link_figures`, the text points to PNG files beside it."""
     blocks = [f"# {_escape(report.title)}", _paragraph(report.description)]
     for table in report.tables:
-        blocks += [f"## {_escape(table.title)}", "\n".join(_lines(table)), _paragraph(" ".join(table.notes))]
+        blocks += _table(table, "##")
+    for section in report.sections:
+        blocks += [f"## {_escape(section.title)}", *map(_paragraph, section.paragraphs)]
+        blocks += [block for table in section.tables for block in _table(table, "###")]
+        for title, items in section.lists.items():
+            blocks += [f"### {_escape(title)}", _list(items)]
+    if report.sections:
+        blocks += ["## Provenance", _list(f"{label}: {value}" for label, value in report.provenance.items())]
     if link_figures:
         blocks += [f"![{_escape(figure.title)}]({figure.name}.png)" for figure in report.figures]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(table: Table, level: str) -> list[str]:
+    return [f"{level} {_escape(table.title)}", "\n".join(_lines(table)), _paragraph(" ".join(table.notes))]
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_paragraph(item)}" for item in items)
 
 
 def _lines(table: Table) -> Iterator[str]:
