@@ -26,16 +26,21 @@ def test_the_comparison_can_fail():
     assert not matches("error 12.0%", "loss 12.0%")
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "python.md"])
-def test_the_page_runs_as_written(page, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("page", "part"), [("tutorial.md", 0), ("tutorial.md", 1), ("python.md", 0)])
+def test_the_page_runs_as_written(page, part, tmp_path, monkeypatch, capsys, request):
+    if part:
+        request.getfixturevalue("mirror")
+    text = (DOCS / page).read_text("utf-8").split("## A decision that people game")[part]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
-    blocks, names = re.findall(r"^```(python|console)\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.M | re.S), {}
+    blocks, names = re.findall(r"^```(python|console|yaml)\n(.*?)^```", text, re.M | re.S), {}
     assert len(blocks) >= 3
     for language, block in blocks:
         if language == "python":
             exec(block, names)
             continue
+        if language == "yaml":
+            Path(block.split()[1]).write_text(block, "utf-8")
         for command, shown in re.findall(r"^\$ dararo (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
             capsys.readouterr()
             with pytest.raises(SystemExit) as stop:

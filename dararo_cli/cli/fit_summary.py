@@ -10,8 +10,9 @@ from dararo_cli.cli.attack import attack_label, show_measures
 from dararo_cli.cli.auxiliary_summary import auxiliary_cautions, show_gain
 from dararo_cli.cli.terminal import console, facts, footnote, heading, percent, plain, table
 from dararo_cli.selection.calibration import Calibration
-from dararo_cli.selection.gaming import MANY_FLIPS
+from dararo_cli.selection.gaming import MANY_FLIPS, switchable
 from dararo_cli.selection.metrics import sigmoid
+from dararo_cli.selection.settings import RECIPES
 from dararo_cli.trial.classifiers import LinearClassifier
 from dararo_cli.trial.model import Model
 from dararo_cli.trial.threat import Threat
@@ -75,7 +76,7 @@ def cautions(model: Model) -> Iterator[str]:
     if flips:
         yield (
             f"one changed answer flips many decisions in: {_some(flips)}. The radius and the certificate do not cover "
-            "that. If people can choose those answers, name them with --switch."
+            "that. If people can choose those answers, train against them with --switch."
         )
     yield from auxiliary_cautions(report)
     if report["attack"] != "none" and report.get("learner", "dro-aro") != "dro-aro":
@@ -113,6 +114,8 @@ def _model_facts(model: Model) -> Iterator[tuple[str, str]]:
     variants = [f"{settings[name]} {name}" for name in _VARIANTS if settings.get(name)]
     yield "method", ", ".join([report["method"], *variants])
     yield "attack", model.attack.description() if isinstance(model.attack, Threat) else report["attack"]
+    if switchable(model.encoded(model.attack)) and report["method"] in RECIPES and RECIPES[report["method"]].attack:
+        yield "switches", "the columns that may switch get no weight"
     values = [
         f"{name} {float(report[name]):.4g}"
         for name in ("epsilon", "kappa", "aux_epsilon", "aux_weight", "aux_offset", "c")

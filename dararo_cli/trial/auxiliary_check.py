@@ -38,8 +38,10 @@ def compare_auxiliary(
     positive = metrics.mean(real.labels == 1, weights), float(np.mean(aux.labels == 1))
     excess = across - within
     drivers = [_driver(real.target.name, real.target.classes[1], excess[-1], *positive)]
-    means = [each.weights @ each.X * encoding.spread + encoding.centre for each in (half, other_half, borrowed)]
-    real_means, aux_means = (means[0] + means[1]) / 2, means[2]
+    real_means, aux_means = (
+        mass @ encoding.transform(data) / mass.sum() * encoding.spread + encoding.centre
+        for data, mass in ((real, weights), (aux, np.ones(len(aux))))
+    )
     for name, span in encoding.spans.items():
         place = span.start + int(np.abs(real_means - aux_means)[span].argmax())
         level = encoding.names[place].removeprefix(f"{name}=") if name in encoding.levels else None

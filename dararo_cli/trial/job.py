@@ -21,11 +21,12 @@ from dararo_cli.trial.experiment import read_experiment
 from dararo_cli.trial.inputs import Dealt, deal, load_inputs
 from dararo_cli.trial.methods import METHODS, RobustMethod, setting_names
 from dararo_cli.trial.model import Model
+from dararo_cli.trial.rockafellian_settings import NETWORKS
 from dararo_cli.trial.setup import Resolver, Setup
 from dararo_cli.trial.ship import ship
 from dararo_cli.trial.spec import LONG_FORMS, Auxiliary, Generator, MethodEntry, Spec
 from dararo_cli.trial.task import Fitted
-from dararo_cli.trial.threat import Stated, encode_attack
+from dararo_cli.trial.threat import Stated, Threat, encode_attack
 from dararo_cli.trial.train import train
 
 Item = TypeVar("Item")
@@ -114,6 +115,8 @@ class Job:
         assert isinstance(setup, Setup)
         if flags.auxiliary and flags.auxiliary.given and not setup.method.uses_aux:
             raise InputError(f"{setup.method_name} takes no auxiliary rows. Leave out --aux, or use dro-aro-mix")
+        if isinstance(setup.attack, Threat) and setup.method.settings.get("learner") in NETWORKS:
+            raise InputError("budgets, switches and one-class attacks need a linear model, not a network")
         return cls(setup, validate, costs.threshold if costs else threshold, costs)
 
     @property

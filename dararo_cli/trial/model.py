@@ -21,7 +21,7 @@ from dararo_cli.selection import metrics
 from dararo_cli.selection.gaming import Gaming, drops, fewest_switches
 from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
 from dararo_cli.trial.gamed_rows import gamed_rows
-from dararo_cli.trial.threat import Stated, Threat, answers_of, encode_attack
+from dararo_cli.trial.threat import Stated, Threat, answers_of, encode_attack, stated
 
 Source: TypeAlias = DataSource | str | Path | pd.DataFrame
 
@@ -54,9 +54,12 @@ class Model:
         metric = self.training.get("settings", {}).get("metric", "l2")
         return parse_norm(metric), parse_number(self.training.get("kappa") or "inf")
 
-    def predict(self, data: Dataset | Source, norm: str | None = None, attack: Stated | None = None) -> pd.DataFrame:
+    def predict(
+        self, data: Dataset | Source, norm: str | None = None, attack: Stated | Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
         """For each row: its number in the file, the label, the probability, the certified radius in `norm`, and what
         it takes for `attack`, by default that of training, to change the decision."""
+        attack = stated(**attack) if isinstance(attack, Mapping) else attack
         data = data if isinstance(data, Dataset) else self.read(data)
         X = self.encoding.transform(data)
         decisions, probabilities = self.classifier.decide(X)

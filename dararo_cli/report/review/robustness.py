@@ -166,10 +166,12 @@ def certificate(evidence: Evidence) -> Section:
     if parse_number(report.get("aux_epsilon") or "inf") < math.inf:
         where += f" and within {report['aux_epsilon']:.4g} of the auxiliary rows"
     loss = evidence.under(model.attack if attacked else Attack()).loss
+    rivals = "no linear model with these settings"
+    rivals += " that ignores the switchable answers" if attacked and switchable(model.encoded(model.attack)) else ""
     promises = [
         f"On {where}, the mean {evidence.classifier.loss} loss "
         f"{'under the attack of training' if attacked else 'with no attack'} is at most {bound:.4f}.",
-        f"The fit is optimal: no linear model with these settings has a bound lower by over {report['gap']:.1e}.",
+        f"The fit is optimal: {rivals} has a bound lower by over {report['gap']:.1e}.",
     ]
     limits = [
         "That future rows lie that near. Cross-validation sets a radius for accuracy, not to hold the truth. On "
