@@ -38,7 +38,7 @@ def review_model(
     model = load_model(path)
     if flags.data is None:
         raise InputError(f"{path} is a model, so its report needs test rows: give --data TEST")
-    model.linear("this report")
+    model.linear("a review")
     attack, costs = gaming.attack(flags.attack, model.attack), Costs.parse(flags.costs) if flags.costs else None
     model.encoded(attack)
     source = reading.source(flags.data, target=flags.target, aside=flags.weights)

@@ -64,7 +64,9 @@ class Threat:
         budgets = tuple((column, factor * low, factor * high) for column, low, high in self.budgets)
         return replace(self, alpha=factor * self.alpha, budgets=budgets, name=None)
 
-    def encoded(self, encoding: Encoding, classes: Sequence[str]) -> Gaming:
+    def encoded(self, encoding: Encoding, classes: Sequence[str]) -> Attack:
+        if not self.by_column and self.only is None:  # a plain attack with a name
+            return Attack(self.norm, self.alpha)
         if encoding.text or len(classes) != 2:
             raise InputError("budgets, switches and one-class attacks need a table with two classes")
         only = 0 if self.only is None else 2 * classes.index(_one("class", self.only, classes)) - 1

@@ -43,7 +43,7 @@ class Evidence:
 
     @classmethod
     def of(cls, model: Model, rows: Dataset, weights: Floats | None, attack: Stated, costs: Costs | None) -> "Evidence":
-        model.linear("this report")
+        model.linear("a review")
         weights = np.ones(len(rows)) if weights is None else weights
         if not np.bincount(rows.labels, weights, 2).all():
             raise InputError(f"{rows.name} needs rows of both classes, {' and '.join(model.target.classes)}")
@@ -52,7 +52,7 @@ class Evidence:
 
     @cached_property
     def classifier(self) -> LinearClassifier:
-        return self.model.linear("this report")
+        return self.model.linear("a review")
 
     @cached_property
     def X(self) -> Matrix:

@@ -67,8 +67,9 @@ def strength(evidence: Evidence) -> Section:
         _finish(axes, evidence, None if attack is STAND_IN else stated, "stated attack")
 
     lines = [(f"{steps[place]:.4g}", percent(errors[place])) for place in TABULATED]
+    grid = table("Exact error", (label, "error"), lines, f"Radii are in {unit}." if attack.alpha else "")
     figure = Figure("attack", "Error against the strength of the attack.", draw)
-    return Section("Error against attack strength", text, [table("Exact error", (label, "error"), lines)], [figure])
+    return Section("Error against attack strength", text, [grid], [figure])
 
 
 def answer_flips(evidence: Evidence) -> dict[str, float]:
@@ -170,7 +171,9 @@ def certificate(evidence: Evidence) -> Section:
     rivals += " that ignores the switchable answers" if attacked and switchable(model.encoded(model.attack)) else ""
     promises = [
         f"On {where}, the mean {evidence.classifier.loss} loss "
-        f"{'under the attack of training' if attacked else 'with no attack'} is at most {bound:.4f}.",
+        f"{'under the attack of training' if attacked else 'with no attack'} is at most {bound:.4f}."
+        + (f" A coin scores {math.log(2):.4f}." if evidence.classifier.loss == "logistic" else "")
+        + (f" Radii are in {model.encoding.unit}." if radius else ""),
         f"The fit is optimal: {rivals} has a bound lower by over {report['gap']:.1e}.",
     ]
     limits = [
