@@ -21,8 +21,8 @@ from dararo_cli.data.catalogue import UCI_IDS
 from dararo_cli.data.encoding import Encoding
 from dararo_cli.linear import LinearModel
 from dararo_cli.selection.metrics import sigmoid
-from dararo_cli.trial.job import Job, Overrides, starting_spec
-from dararo_cli.trial.spec import Split
+from dararo_cli.trial.shipping.job import Job, Overrides, starting_spec
+from dararo_cli.trial.spec.keys import Split
 
 ATTACKS = ("none", "l2:0.05", "l2:0.2", "linf:0.03", "linf:0.1")
 TRAINING_SHARES = (0.6, 0.15)

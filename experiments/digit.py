@@ -8,8 +8,8 @@ import numpy as np
 from dararo_cli.attack import Attack
 from dararo_cli.report.document import Figure
 from dararo_cli.report.formats.images import render_images
-from dararo_cli.trial.experiment import read_experiment
 from dararo_cli.trial.inputs import deal, load_inputs
+from dararo_cli.trial.spec.experiment import read_experiment
 from dararo_cli.trial.train import train
 
 HERE = Path(__file__).parent

@@ -46,7 +46,7 @@ def fit(
     from dararo_cli.norms import parse_number
     from dararo_cli.selection.assessment import Costs
     from dararo_cli.store.model_file import save_model
-    from dararo_cli.trial.job import Job, Overrides, auxiliary_of, starting_spec
+    from dararo_cli.trial.shipping.job import Job, Overrides, auxiliary_of, starting_spec
 
     spec, folder = starting_spec(data, aux is not None)
     flags = Overrides(

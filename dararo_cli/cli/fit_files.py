@@ -14,8 +14,8 @@ from dararo_cli.data.write import write_csv
 from dararo_cli.errors import InputError
 from dararo_cli.selection.settings import RECIPES
 from dararo_cli.store.model_file import is_model
-from dararo_cli.trial.model import Model
-from dararo_cli.trial.setup import Setup
+from dararo_cli.trial.shipping.model import Model
+from dararo_cli.trial.spec.setup import Setup
 from dararo_cli.trial.task import Fitted
 
 DEFAULT_OUT = Path("model.json")

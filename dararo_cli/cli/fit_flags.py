@@ -53,7 +53,7 @@ class MethodFlags:
     others: Annotated[Texts, flag(METHOD, "KEY=VALUE", "Any other setting of the method.", "--set")] = None
 
     def given(self) -> dict[str, Any]:
-        from dararo_cli.trial.yaml_text import parse_yaml
+        from dararo_cli.trial.spec.yaml_text import parse_yaml
 
         settings = {name: value for name, value in asdict(self).items() if value is not None}
         for assignment in settings.pop("others", ()):

@@ -13,8 +13,8 @@ from dararo_cli.selection.calibration import Calibration
 from dararo_cli.selection.gaming import MANY_FLIPS, switchable
 from dararo_cli.selection.metrics import sigmoid
 from dararo_cli.selection.settings import RECIPES
-from dararo_cli.trial.classifiers import LinearClassifier
-from dararo_cli.trial.model import Model
+from dararo_cli.trial.shipping.classifiers import LinearClassifier
+from dararo_cli.trial.shipping.model import Model
 from dararo_cli.trial.threat import Threat
 
 SHOWN_COLUMNS = 12

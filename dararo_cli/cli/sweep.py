@@ -41,7 +41,7 @@ def sweep(
     from dararo_cli.sweep.execute import Runner, claim, execute
     from dararo_cli.sweep.local import run_locally
     from dararo_cli.sweep.plan import Shard, plan_work
-    from dararo_cli.trial.experiment import read_experiment
+    from dararo_cli.trial.spec.experiment import read_experiment
 
     part, folder = Shard.parse(shard), Folder(out or Path("results", spec.stem))
     if folder.path.exists() and not folder.path.is_dir():

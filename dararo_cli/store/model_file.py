@@ -16,8 +16,8 @@ from dararo_cli.losses import find_loss
 from dararo_cli.norms import parse_number
 from dararo_cli.selection.calibration import Calibration
 from dararo_cli.store import rockafellian_models
-from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
-from dararo_cli.trial.model import Model
+from dararo_cli.trial.shipping.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.shipping.model import Model
 from dararo_cli.trial.threat import stated, stored_attack
 
 FORMAT, VERSION = "dararo-model", 1

@@ -17,10 +17,10 @@ from dararo_cli.store.folder import Cell, Folder, Plan
 from dararo_cli.store.identity import digest, trial_id
 from dararo_cli.store.journal import as_plain
 from dararo_cli.sweep.job import TrialJob
-from dararo_cli.trial.experiment import Experiment
 from dararo_cli.trial.inputs import deal, load_inputs
-from dararo_cli.trial.setup import Setup, Study
-from dararo_cli.trial.spec import ARTIFICIAL_KEYS
+from dararo_cli.trial.spec.experiment import Experiment
+from dararo_cli.trial.spec.keys import ARTIFICIAL_KEYS
+from dararo_cli.trial.spec.setup import Setup, Study
 from dararo_cli.trial.threat import Threat, stored_attack
 
 # The methods of one table row must agree on these.

@@ -14,7 +14,7 @@ from dararo_cli.data.load import load, load_auxiliary
 from dararo_cli.errors import InputError
 from dararo_cli.seeds import derive_seed
 from dararo_cli.selection.folds import Folds
-from dararo_cli.trial.setup import Setup
+from dararo_cli.trial.spec.setup import Setup
 from dararo_cli.trial.splits import Division, divide, draw_rows
 from dararo_cli.trial.train import Auxiliary
 

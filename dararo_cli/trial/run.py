@@ -9,10 +9,10 @@ import numpy as np
 from dararo_cli.attack import Attack
 from dararo_cli.data.dataset import Dataset
 from dararo_cli.selection.rows import Rows
-from dararo_cli.trial.classifiers import LinearClassifier
 from dararo_cli.trial.evaluate import evaluate
 from dararo_cli.trial.inputs import deal
-from dararo_cli.trial.setup import Setup, Study
+from dararo_cli.trial.shipping.classifiers import LinearClassifier
+from dararo_cli.trial.spec.setup import Setup, Study
 from dararo_cli.trial.splits import stratified_order
 from dararo_cli.trial.task import Fitted
 from dararo_cli.trial.threat import encode_attack

@@ -9,7 +9,7 @@ from dararo_cli.arrays import Ints
 from dararo_cli.data.dataset import Dataset
 from dararo_cli.errors import InputError
 from dararo_cli.seeds import random_stream
-from dararo_cli.trial.spec import Split
+from dararo_cli.trial.spec.keys import Split
 
 DEFAULT_TEST_SHARE = 0.3
 

@@ -9,9 +9,9 @@ from dararo_cli.attack import Attack
 from dararo_cli.norms import Norm
 from dararo_cli.robust.problem import Problem, Relaxation, Sample
 from dararo_cli.robust.solve import solve
-from dararo_cli.trial.methods import RobustMethod
-from dararo_cli.trial.setup import Setup
-from dararo_cli.trial.user_method import UserMethod
+from dararo_cli.trial.methods.table import RobustMethod
+from dararo_cli.trial.methods.user_method import UserMethod
+from dararo_cli.trial.spec.setup import Setup
 
 
 def warm_up(setup: Setup) -> None:

@@ -48,7 +48,7 @@ def test_budgets_are_in_the_users_units_and_survive_the_model_file(dararo, loans
 
 def test_each_fold_converts_the_budgets_with_its_own_scaling(loans, tmp_path):
     from dararo_cli.data.load import load
-    from dararo_cli.trial.methods import find_method
+    from dararo_cli.trial.methods.table import find_method
     from dararo_cli.trial.threat import stated
     from dararo_cli.trial.train import train
 

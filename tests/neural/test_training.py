@@ -10,7 +10,7 @@ from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError, SolverError
 from dararo_cli.selection.rows import Rows
 from dararo_cli.store.rockafellian_models import dump, load
-from dararo_cli.trial.rockafellian import find_method
+from dararo_cli.trial.methods.rockafellian import find_method
 from dararo_cli.trial.task import Task
 
 torch = pytest.importorskip("torch")

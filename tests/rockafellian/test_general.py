@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from dararo_cli.errors import InputError
 from dararo_cli.rockafellian import Box, Constraints, Fair, Finite, NeymanPearson, Support, relax, relax_classifier
-from dararo_cli.trial.rockafellian_examples import EXAMPLES
+from dararo_cli.trial.worked_examples import EXAMPLES
 
 POINTS = np.array([0.0, 0.2, 0.4, 9.0])
 UNIFORM = np.full(4, 0.25)

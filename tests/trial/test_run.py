@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dararo_cli.errors import DararoError, InputError
-from dararo_cli.trial.experiment import read_experiment
 from dararo_cli.trial.inputs import deal, load_inputs
 from dararo_cli.trial.run import run_trial
+from dararo_cli.trial.spec.experiment import read_experiment
 
 OWN_CODE = """
 import numpy as np

@@ -6,8 +6,8 @@ import yaml
 
 from dararo_cli.attack import Attack
 from dararo_cli.errors import InputError
-from dararo_cli.trial.experiment import read_experiment
-from dararo_cli.trial.spec import Auxiliary, MethodEntry, Spec, Split
+from dararo_cli.trial.spec.experiment import read_experiment
+from dararo_cli.trial.spec.keys import Auxiliary, MethodEntry, Spec, Split
 
 SHORT = "data: wdbc\nmethods: [erm, dro-aro]\n"
 

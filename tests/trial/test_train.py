@@ -5,7 +5,7 @@ from dararo_cli.attack import Attack
 from dararo_cli.data.copula import draw_copula
 from dararo_cli.data.corrupt import Corruption
 from dararo_cli.data.load import load
-from dararo_cli.trial.methods import find_method
+from dararo_cli.trial.methods.table import find_method
 from dararo_cli.trial.train import train
 
 MIXTURE = find_method("aro-aux", {"aux_weight": "0,1"})

@@ -13,8 +13,8 @@ from dararo_cli.errors import InputError
 from dararo_cli.selection import metrics
 from dararo_cli.selection.assessment import Costs
 from dararo_cli.selection.gaming import crosses, drops
-from dararo_cli.trial.classifiers import LinearClassifier
-from dararo_cli.trial.model import Model
+from dararo_cli.trial.shipping.classifiers import LinearClassifier
+from dararo_cli.trial.shipping.model import Model
 from dararo_cli.trial.threat import Stated, Threat
 
 Z = 1.96

@@ -13,14 +13,14 @@ from dararo_cli.attack import Attack
 from dararo_cli.data.corrupt import Corruption
 from dararo_cli.data.source import DataSource
 from dararo_cli.errors import InputError, unknown_name
-from dararo_cli.trial.methods import find_method, setting_names
-from dararo_cli.trial.spec import Auxiliary, BadKey, MethodEntry, Spec, Split
+from dararo_cli.trial.methods.table import find_method, setting_names
+from dararo_cli.trial.methods.user_method import UserMethod
+from dararo_cli.trial.spec.keys import Auxiliary, BadKey, MethodEntry, Spec, Split
+from dararo_cli.trial.spec.yaml_text import guess_types
 from dararo_cli.trial.task import Method
 from dararo_cli.trial.threat import Stated, Threat
-from dararo_cli.trial.user_method import UserMethod
-from dararo_cli.trial.yaml_text import guess_types
 
-STUDIES = {"worked-examples": "dararo_cli.trial.rockafellian_examples"}
+STUDIES = {"worked-examples": "dararo_cli.trial.worked_examples"}
 
 
 @dataclass(frozen=True)

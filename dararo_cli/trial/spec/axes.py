@@ -8,8 +8,8 @@ from typing import Any
 
 from dararo_cli.errors import InputError, unknown_name
 from dararo_cli.trial.evaluate import METRICS
-from dararo_cli.trial.spec import LONG_FORMS, BadKey, Spec, as_list
-from dararo_cli.trial.yaml_text import guess_types
+from dararo_cli.trial.spec.keys import LONG_FORMS, BadKey, Spec, as_list
+from dararo_cli.trial.spec.yaml_text import guess_types
 
 MAX_POINTS = 20_000
 

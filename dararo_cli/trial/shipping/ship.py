@@ -19,9 +19,9 @@ from dararo_cli.selection.gaming import flip_shares
 from dararo_cli.selection.rows import Fold, reweigh
 from dararo_cli.selection.search import compare
 from dararo_cli.selection.validation import Validation, validate
-from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
-from dararo_cli.trial.methods import RobustMethod
-from dararo_cli.trial.model import Model
+from dararo_cli.trial.methods.table import RobustMethod
+from dararo_cli.trial.shipping.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.shipping.model import Model
 from dararo_cli.trial.task import Method, Task
 from dararo_cli.trial.threat import Stated, Threat, answers_of
 from dararo_cli.trial.train import Trained

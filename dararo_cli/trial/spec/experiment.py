@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from dararo_cli.data.source import DataSource
 from dararo_cli.errors import InputError
-from dararo_cli.trial.axes import full_key, points, with_value
-from dararo_cli.trial.setup import Labelled, Resolver, Setup
-from dararo_cli.trial.spec import LONG_FORMS, BadKey, Spec
-from dararo_cli.trial.yaml_text import MAX_BYTES, KeyPath, parse_yaml
+from dararo_cli.trial.spec.axes import full_key, points, with_value
+from dararo_cli.trial.spec.keys import LONG_FORMS, BadKey, Spec
+from dararo_cli.trial.spec.setup import Labelled, Resolver, Setup
+from dararo_cli.trial.spec.yaml_text import MAX_BYTES, KeyPath, parse_yaml
 
 MAX_TRIALS = 1_000_000
 

@@ -20,8 +20,8 @@ from dararo_cli.norms import length
 from dararo_cli.selection.metrics import both_probabilities
 from dararo_cli.selection.rows import Rows
 from dararo_cli.trial.evaluate import can_attack, evaluate
+from dararo_cli.trial.methods.user_code import UserCode, snapshot
 from dararo_cli.trial.task import Fitted, Task
-from dararo_cli.trial.user_code import UserCode, snapshot
 
 MAX_CANDIDATES = 10_000
 MAX_PROBED_FEATURES = 4_000

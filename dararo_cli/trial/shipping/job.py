@@ -16,15 +16,15 @@ from dararo_cli.selection.folds import Folds
 from dararo_cli.selection.grids import usual_kappa
 from dararo_cli.selection.rows import Rows
 from dararo_cli.selection.settings import RECIPES, default_method
-from dararo_cli.trial.auxiliary_check import compare_auxiliary
-from dararo_cli.trial.experiment import read_experiment
 from dararo_cli.trial.inputs import Dealt, deal, load_inputs
-from dararo_cli.trial.methods import METHODS, RobustMethod, setting_names
-from dararo_cli.trial.model import Model
-from dararo_cli.trial.rockafellian_settings import NETWORKS
-from dararo_cli.trial.setup import Resolver, Setup
-from dararo_cli.trial.ship import ship
-from dararo_cli.trial.spec import LONG_FORMS, Auxiliary, Generator, MethodEntry, Spec
+from dararo_cli.trial.methods.rockafellian_settings import NETWORKS
+from dararo_cli.trial.methods.table import METHODS, RobustMethod, setting_names
+from dararo_cli.trial.shipping.auxiliary_check import compare_auxiliary
+from dararo_cli.trial.shipping.model import Model
+from dararo_cli.trial.shipping.ship import ship
+from dararo_cli.trial.spec.experiment import read_experiment
+from dararo_cli.trial.spec.keys import LONG_FORMS, Auxiliary, Generator, MethodEntry, Spec
+from dararo_cli.trial.spec.setup import Resolver, Setup
 from dararo_cli.trial.task import Fitted
 from dararo_cli.trial.threat import Stated, Threat, encode_attack
 from dararo_cli.trial.train import train

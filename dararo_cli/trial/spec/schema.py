@@ -8,8 +8,8 @@ from dararo_cli.norms import ORDER
 from dararo_cli.robust.problem import Relaxation
 from dararo_cli.robust.solve import SOLVERS
 from dararo_cli.selection.settings import SCORES
-from dararo_cli.trial.methods import METHODS, setting_names
-from dararo_cli.trial.spec import Generator, Spec
+from dararo_cli.trial.methods.table import METHODS, setting_names
+from dararo_cli.trial.spec.keys import Generator, Spec
 
 _SCALARS = ["string", "number", "boolean"]
 _CHOICES: dict[str, Any] = {

@@ -13,12 +13,12 @@ from dararo_cli.linear import LinearModel
 from dararo_cli.neural.perceptron import Perceptron
 from dararo_cli.selection.gaming import limits, switchable
 from dararo_cli.selection.search import choose
-from dararo_cli.trial.reweighted_rows import shift_counts, with_rows
-from dararo_cli.trial.rockafellian_settings import NETWORKS, plan_of, resolve, robust_settings, setting_names
+from dararo_cli.trial.methods.reweighted_rows import shift_counts, with_rows
+from dararo_cli.trial.methods.rockafellian_settings import NETWORKS, plan_of, resolve, robust_settings, setting_names
 from dararo_cli.trial.task import Fitted, Task
 
 if TYPE_CHECKING:
-    from dararo_cli.trial.user_method import UserMethod
+    from dararo_cli.trial.methods.user_method import UserMethod
 
 __all__ = ["find_method", "setting_names"]
 
@@ -33,8 +33,8 @@ def find_method(name: str, given: Mapping[str, Any], folder: Path = Path()) -> "
 
         check_solver(settings["solver"])
     elif "options" in settings:
-        from dararo_cli.trial.user_method import UserMethod
-        from dararo_cli.trial.yaml_text import guess_types
+        from dararo_cli.trial.methods.user_method import UserMethod
+        from dararo_cli.trial.spec.yaml_text import guess_types
 
         own = UserMethod.find(settings["learner"], folder, guess_types(settings["options"]), {})
         settings |= {"options": own.params, "code": own.code.fingerprint}
@@ -69,7 +69,7 @@ class ReweightingMethod:
                 else "the learner distilbert reads text: name its column with --text (in a spec, `text`)"
             )
         if learner in NETWORKS:
-            from dararo_cli.trial.rockafellian_networks import fit_network
+            from dararo_cli.trial.methods.networks import fit_network
 
             fitted = fit_network(self.settings, task)
         else:
@@ -95,7 +95,7 @@ class ReweightingMethod:
             cleaner.set_params(cv=_splits(task, must_choose))
         model = cleaner.fit(rows.X, rows.y, rows.weights).estimator_
         if self.own:
-            from dararo_cli.trial.user_method import adapt
+            from dararo_cli.trial.methods.user_method import adapt
 
             fitted = adapt(model, rows, task.classes)
         else:

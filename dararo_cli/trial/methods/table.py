@@ -20,7 +20,7 @@ METHODS = (*RECIPES, *REWEIGHTING)
 def find_method(name: str, settings: Mapping[str, Any], folder: Path = Path()) -> Method:
     """Check a built-in method's settings, as users type them, before any work starts. `folder` holds their code."""
     if name in REWEIGHTING:
-        return import_module("dararo_cli.trial.rockafellian").find_method(name, settings, folder)
+        return import_module("dararo_cli.trial.methods.rockafellian").find_method(name, settings, folder)
     if name not in RECIPES:
         raise unknown_name("method", name, METHODS)
     method = RobustMethod(Settings.of(name, settings))
@@ -30,7 +30,7 @@ def find_method(name: str, settings: Mapping[str, Any], folder: Path = Path()) -
 
 def setting_names(name: str) -> tuple[str, ...]:
     if name in REWEIGHTING:
-        return import_module("dararo_cli.trial.rockafellian").setting_names(name)
+        return import_module("dararo_cli.trial.methods.rockafellian").setting_names(name)
     if name not in RECIPES:
         raise unknown_name("method", name, METHODS)
     return settings_of(name)

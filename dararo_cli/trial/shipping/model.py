@@ -19,8 +19,8 @@ from dararo_cli.errors import InputError
 from dararo_cli.norms import Norm, parse_norm, parse_number
 from dararo_cli.selection import metrics
 from dararo_cli.selection.gaming import Gaming, drops, fewest_switches
-from dararo_cli.trial.classifiers import LinearClassifier, OtherClassifier
-from dararo_cli.trial.gamed_rows import gamed_rows
+from dararo_cli.trial.shipping.classifiers import LinearClassifier, OtherClassifier
+from dararo_cli.trial.shipping.gamed_rows import gamed_rows
 from dararo_cli.trial.threat import Stated, Threat, answers_of, encode_attack, stated
 
 Source: TypeAlias = DataSource | str | Path | pd.DataFrame

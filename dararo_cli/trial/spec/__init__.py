@@ -1,0 +1,1 @@
+"""From a YAML spec to the settings of each cell of an experiment."""
