@@ -10,5 +10,6 @@ methods:
   - aro-aux
   - {method: dro-aro, kappa: [inf, 4, 1]}
   - {method: dro-aro-aux, relaxation: static}
+  - {method: dro-aro-aux, name: exact}
 repeats: 25
 report: {metrics: [error, aux_weight, epsilon/aux_epsilon]}

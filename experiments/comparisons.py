@@ -82,7 +82,7 @@ def second_ball(results: Results) -> Table:
 
 
 def _printed_uci(dataset: str, attack: str) -> list[float]:
-    return PRINTED["uci"][dataset.split(",")[0]][attack]  # a comma starts the name of another preparation
+    return PRINTED["uci"][dataset][attack]
 
 
 def _printed_mnist(dataset: str, attack: str) -> list[float]:
@@ -100,10 +100,12 @@ def mnist(results: Results) -> list[Table]:
 def artificial(results: Results) -> list[Table]:
     frame, rows = results.frame, []
     for name, printed in PRINTED["artificial"].items():
-        chosen = find_measure(name, frame).values(frame).dropna().groupby(frame["attack"], sort=False)
-        rows.append([Cell(name), *(beside(theirs, ours, 3) for theirs, (_, ours) in zip(printed, chosen, strict=True))])
-    header = ["selected", *frame["attack"].unique()]
-    return [Table("Mean selected value: printed → ours", header, rows), contests(results), second_ball(results)]
+        values = find_measure(name, frame).values(frame).dropna()
+        for method, own in values.groupby(frame["method"], sort=False):
+            pairs = zip(printed, own.groupby(frame["attack"], sort=False), strict=True)
+            rows.append([Cell(name), Cell(method), *(beside(theirs, ours, 3) for theirs, (_, ours) in pairs)])
+    header = ["selected", "method", *frame["attack"].unique()]
+    return [Table("Mean selected value: printed → ours", header, rows, 2), contests(results), second_ball(results)]
 
 
 def run_time(results: Results) -> list[Table]:

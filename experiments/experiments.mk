@@ -1,28 +1,32 @@
 # A target has the name of its spec. It sweeps into results/NAME, which resumes, and then rewrites
 # experiments/results/NAME and its tables in docs/reproduction.md. Costs are for two cores.
-LINEAR := uci uci-preparation mnist mnist-solvers artificial relaxations rockafellian-attacks rockafellian-examples
+LINEAR := uci uci-preparation uci-radii mnist mnist-solvers artificial artificial-weights relaxations
+LINEAR += rockafellian-attacks rockafellian-examples
 TIMED := run-time-features run-time-rows run-time-large
-NETWORKS := rockafellian-mnist rockafellian-cifar-reduced rockafellian-imdb-reduced rockafellian-imdb-pair
+NETWORKS := rockafellian-mnist rockafellian-mnist-seeds rockafellian-cifar-reduced rockafellian-imdb-reduced rockafellian-imdb-pair
 FULL_SIZE := rockafellian-cifar rockafellian-imdb
 
 .PHONY: reproduce regress regress-accept digit run-times $(LINEAR) $(TIMED) $(NETWORKS) $(FULL_SIZE)
 .NOTPARALLEL:
 
-reproduce: $(LINEAR) digit run-times $(NETWORKS) ## Every result below but the two at full size (an hour; needs DARARO_DATA_DIR)
+reproduce: $(LINEAR) digit run-times $(NETWORKS) ## Every result below but the two at full size (70 minutes; needs DARARO_DATA_DIR)
 uci: ## The UCI table (15 minutes)
 uci-preparation: ## Other ways to prepare the tables whose errors differ most from the paper's (a minute)
+uci-radii: ## Two balls with small radii that need not meet (a minute)
 mnist: ## The MNIST table, for 1 against 7 and 3 against 9 (10 minutes)
 mnist-solvers: ## How erm's error under attack depends on the solver (a minute)
-artificial: ## Error, weights and radii against the strength of the attack (3 minutes)
-run-times: $(TIMED) ## Run time against rows and features; keep the machine idle (3 minutes)
-relaxations: ## The three relaxations side by side (a few minutes)
+artificial: ## Error, weights and radii against the strength of the attack (2 minutes)
+artificial-weights: ## The selected weight under other choices of features, noise and score (seconds)
+run-times: $(TIMED) ## Run time against rows and features; keep the machine idle (5 minutes)
+relaxations: ## The three relaxations side by side (half a minute)
 rockafellian-examples: ## The worked examples (half a minute)
 rockafellian-attacks: ## Wrong labels and an attack at once (half a minute)
 rockafellian-mnist: ## Tables 1 and 2 and Figure 1 (15 minutes)
+rockafellian-mnist-seeds: ## The hardest level of Table 1, with five seeds (2 minutes)
 rockafellian-cifar-reduced: ## Table 3, reduced (5 minutes)
-rockafellian-imdb-reduced: ## Table 4 and Figure 2, reduced (8 minutes)
-rockafellian-imdb-pair: ## One level of Table 4, less reduced (3 minutes)
-rockafellian-cifar: ## Table 3 at full size (3 hours)
+rockafellian-imdb-reduced: ## Table 4 and Figure 2, reduced (10 minutes)
+rockafellian-imdb-pair: ## One level of Table 4, less reduced (4 minutes)
+rockafellian-cifar: ## Table 3 at full size (4 hours)
 rockafellian-imdb: ## Table 4 and Figure 2 at full size (days, on a GPU)
 
 $(LINEAR) $(TIMED): .venv/.core
