@@ -2,7 +2,7 @@ PYTHON ?= python3
 # To use another build of torch, such as one for a GPU: make test TORCH=torch
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
-BENCHMARKS := solvers scaling features readers commands runner reweighting
+BENCHMARKS := solvers scaling features readers commands runner reweighting decisions defaults wrong_labels
 
 .PHONY: help demo test lint check-install bench
 
@@ -25,7 +25,7 @@ lint: .venv/.dev ## Style, types and layers
 check-install: ## Install from a wheel and from a git URL, and run the demo with each (a few minutes)
 	bash tests/check_install.sh
 
-bench: .venv/.bench ## Every timing, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
+bench: .venv/.bench ## Every benchmark, into benchmarks/results (half an hour; needs DARARO_DATA_DIR or the network)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 include experiments/experiments.mk

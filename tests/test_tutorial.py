@@ -26,7 +26,10 @@ def test_the_comparison_can_fail():
     assert not matches("error 12.0%", "loss 12.0%")
 
 
-@pytest.mark.parametrize(("page", "part"), [("tutorial.md", 0), ("tutorial.md", 1), ("python.md", 0)])
+@pytest.mark.parametrize(
+    ("page", "part"),
+    [("../README.md", 0), ("tutorial.md", 0), ("tutorial.md", 1), ("python.md", 0), ("wrong-labels.md", 0)],
+)
 def test_the_page_runs_as_written(page, part, tmp_path, monkeypatch, capsys, request):
     if part:
         request.getfixturevalue("mirror")
@@ -34,12 +37,12 @@ def test_the_page_runs_as_written(page, part, tmp_path, monkeypatch, capsys, req
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     blocks, names = re.findall(r"^```(python|console|yaml)\n(.*?)^```", text, re.M | re.S), {}
-    assert len(blocks) >= 3
+    assert len(blocks) >= 2
     for language, block in blocks:
         if language == "python":
             exec(block, names)
             continue
-        if language == "yaml":
+        if language == "yaml" and block.startswith("# "):
             Path(block.split()[1]).write_text(block, "utf-8")
         for command, shown in re.findall(r"^\$ dararo (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
             capsys.readouterr()
@@ -51,3 +54,15 @@ def test_the_page_runs_as_written(page, part, tmp_path, monkeypatch, capsys, req
             for line in shown.splitlines():
                 if line not in ("", "..."):
                     assert any(matches(line, other) for other in remaining), f"{line!r} is not in:\n{printed.out}"
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [*DOCS.glob("*.md"), DOCS.parent / "README.md"]
+    for page in pages:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name} links to {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+                slugs = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+                assert anchor in slugs, f"{page.name} links to {target}#{anchor}"
