@@ -157,7 +157,7 @@ def test_unquoted_decimal_commas_between_commas_are_refused(loans, save, columns
         ("y\nno\nyes\nno\n", "t.csv", "only one column"),
         ("id,y\n1,no\n5,yes\n", "t.csv", "no column is left"),
         ("a,y\n1,no\n", "t.csv.gz", "cannot be read"),
-        (gzip.compress(b"a,y\n1,no\n" * 99)[:-9], "t.csv.gz", "cannot be read"),
+        (gzip.compress(b"a,y\n1,no\n" * 99, mtime=0)[:-9], "t.csv.gz", "cannot be read"),
         ("{}", "t.json", ".json files are not read"),
     ],
 )
