@@ -10,6 +10,8 @@ from runner import command, finished_folder
 from threadpoolctl import threadpool_limits
 
 from dararo_cli import RobustLogisticRegression, RobustLogisticRegressionCV, RockafellianClassifier, load_results
+from dararo_cli.robust.problem import Sample
+from dararo_cli.robust.transport import wasserstein
 
 
 def two_sets(pairs):
@@ -31,6 +33,7 @@ def work(folder, scale):
     fit = ("fit", saved(folder, X, y), "--attack", "l2:0.1", *model)
     fit_two = ("fit", saved(folder, two["X"], two["y"]), "--attack", "l2:0.1", "--method", "dro-aro-aux", *model)
     fit_two += ("--aux", saved(folder, two["X_aux"], two["y_aux"]))
+    distance = wasserstein(Sample.of(two["X"], two["y"]), Sample.of(two["X_aux"], two["y_aux"]), 2.0)
     fixed = ("--epsilon", 0.05, "--kappa", 2, "--folds", 0, "--worst-case", folder / "worst.csv")
     yield "selection, one ball, 2,000 rows × 20", lambda: RobustLogisticRegressionCV().fit(X, y), fit
     yield (
@@ -46,7 +49,7 @@ def work(folder, scale):
     yield (
         "fit and worst case, two balls, 30,000 pairs",
         lambda: RobustLogisticRegression().fit(**two).worst_case(),
-        (*fit_two, *fixed, "--set", "slack=0.025"),
+        (*fit_two, *fixed, "--scale", "none", "--aux-epsilon", distance),
     )
     yield (
         "reweighting, 2,000 rows",
