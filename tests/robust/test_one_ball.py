@@ -10,7 +10,7 @@ from dararo_cli.attack import Attack
 from dararo_cli.data.encoding import Encoding
 from dararo_cli.data.load import load
 from dararo_cli.errors import InputError, SolverError
-from dararo_cli.robust.native import row_cuts
+from dararo_cli.robust.native import one_ball, row_cuts
 from dararo_cli.robust.problem import RIDGE, Problem, Sample
 from dararo_cli.robust.solve import solve, solve_path
 from tests.robust.problems import LOSSES, NORMS, assert_same_optimum, rows
@@ -116,6 +116,34 @@ def test_sparse_and_matrix_free_steps_reach_the_dense_optimum(norm, epsilon, mat
     if matrix_free:
         monkeypatch.setattr(row_cuts, "MAX_FACTORED_FEATURES", 10)
     assert_same_optimum(dense, solve(replace(problem, rows=Sample.of(X, y))))
+
+
+@pytest.fixture
+def only_smoothing(monkeypatch):
+    monkeypatch.setattr(one_ball, "_TALL_ROWS", 0)
+    monkeypatch.setattr(one_ball, "_TALL_ROWS_A_FEATURE", 0)
+    monkeypatch.setattr(one_ball.OneBallSolver, "_separate", lambda *_: iter(()))
+
+
+@pytest.mark.parametrize(("loss", "kappa"), [("logistic", 0.7), ("hinge", 0.7), ("hinge", math.inf)])
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("shape", ["plain", "separable", "duplicates"])
+def test_smoothing_matches_the_cone_model_along_a_path(only_smoothing, shape, norm, loss, kappa):
+    sample = rows(11, 300, 4, shape)
+    problems = [Problem(sample, Attack("l2", 0.1), radius, kappa, norm, loss) for radius in (0.01, 0.02, 0.1, 1.0)]
+    for problem, solution in zip(problems, solve_path(problems), strict=True):
+        assert_same_optimum(solution, solve(problem, "clarabel"))
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_tall_table_needs_no_more_steps_than_a_short_one(loss, monkeypatch):
+    steps, factor = [], row_cuts.RowCuts.factor
+    monkeypatch.setattr(
+        row_cuts.RowCuts, "factor", lambda self, *given: steps.append(len(self.y)) or factor(self, *given)
+    )
+    for count in (2000, 200_000):
+        assert solve(Problem(rows(12, count, 5), Attack("l2", 0.1), 0.01, 1.0, loss=loss)).gap <= 1e-6
+    assert steps.count(200_000) <= steps.count(2000)
 
 
 def test_an_unreachable_tolerance_is_an_error_with_a_status():

@@ -4,13 +4,14 @@ A witness is first repaired until it is feasible, and what remains unbalanced is
 therefore gives a weak bound, never a false one.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from dararo_cli.arrays import Floats
+from dararo_cli.arrays import Floats, Ints
 from dararo_cli.losses import find_loss
-from dararo_cli.norms import length
+from dararo_cli.norms import ORDER
 from dararo_cli.robust.certificate.evidence import PairWitness, RowWitness
 from dararo_cli.robust.certificate.projection import distance_to_attacks
 from dararo_cli.robust.compiled import callback, compiled
@@ -49,17 +50,18 @@ def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, d
     static = problem.relaxation == "static"
     # Mass that the witness leaves out can be coupled in any way, at no more than the dearest pair's cost.
     unplaced = 0.0 if static else max(0.0, 1 - mass.sum()) * (widest + problem.kappa)
-    starts, aux_starts = rows.X[witness.row], aux.X[witness.aux_row]
-    spares = []
-    for radius, start, own_label, rest in (
-        (problem.epsilon, starts, rows.y[witness.row], witness.rest),
-        (problem.aux_epsilon, aux_starts, aux.y[witness.aux_row], 1 - witness.rest),
+    spares, order = [], float(ORDER[problem.metric])
+    for radius, sample, index, rest in (
+        (problem.epsilon, rows, witness.row, witness.rest),
+        (problem.aux_epsilon, aux, witness.aux_row, 1 - witness.rest),
     ):
-        travelled = length(witness.points - start, problem.metric)
+        travelled = _distances(witness.points, np.arange(len(mass)), sample.X, index, order)
         spent = (mass if problem.relaxation == "exact" else moving) @ travelled
         if problem.relaxation == "affine":
-            spent += (mass - moving) @ (np.clip(rest, 0, 1) * length(aux_starts - starts, problem.metric))
-        spares.append(radius - spent - problem.kappa * mass[witness.label != own_label].sum() - unplaced)
+            spent += (mass - moving) @ (
+                np.clip(rest, 0, 1) * _distances(rows.X, witness.row, aux.X, witness.aux_row, order)
+            )
+        spares.append(radius - spent - problem.kappa * mass[witness.label != sample.y[index]].sum() - unplaced)
 
     unbalanced = distance_to_attacks(pull @ witness.points, problem.attack, moving.sum(), problem.metric)
     short, aux_short = unbalanced - spares[0], unbalanced - spares[1]
@@ -78,6 +80,22 @@ def _tangent_plane(problem: Problem, mass: Floats, slope: Floats, label: Floats)
     if imbalance:
         slope = np.where(label * imbalance > 0, slope * ((total - abs(imbalance)) / (total + abs(imbalance))), slope)
     return _weighted_sum(callback(find_loss(problem.loss).offset), mass.ravel(), slope.ravel()), mass * slope * label
+
+
+@compiled
+def _distances(X: Floats, index: Ints, other_X: Floats, other_index: Ints, order: float) -> Floats:
+    """Between X[index] and other_X[other_index], row by row, without copies of either."""
+    distances = np.empty(index.size)
+    for k in range(index.size):
+        one, other, total = X[index[k]], other_X[other_index[k]], 0.0
+        if order == math.inf:
+            for c in range(one.size):
+                total = max(total, abs(one[c] - other[c]))
+        else:
+            for c in range(one.size):
+                total += (one[c] - other[c]) ** 2 if order == 2 else abs(one[c] - other[c])
+        distances[k] = math.sqrt(total) if order == 2 else total
+    return distances
 
 
 @compiled

@@ -51,11 +51,7 @@ class Basis:
     def directions(self, reduced: Floats) -> Floats:
         """A vector, or each row of a matrix, in the original columns."""
         reduced = reduced if self.span is None else reduced @ self.span.T
-        if len(self.kept) == len(self.centre):
-            return reduced.copy()
-        full = np.zeros((*reduced.shape[:-1], len(self.centre)))
-        full[..., self.kept] = reduced
-        return full
+        return _widen(np.atleast_2d(reduced), self.kept, len(self.centre)).reshape(*reduced.shape[:-1], -1)
 
     def model(self, coef: Floats, intercept: float) -> LinearModel:
         coef = self.directions(coef)
@@ -75,3 +71,12 @@ def _weighted_squares(X: Floats, weights: Floats) -> Floats:
         for k in range(totals.size):
             totals[k] += weights[i] * X[i, k] ** 2
     return totals
+
+
+@compiled
+def _widen(reduced: Floats, kept: Ints, width: int) -> Floats:
+    full = np.zeros((len(reduced), width))
+    for i in range(len(reduced)):
+        for k in range(kept.size):
+            full[i, kept[k]] = reduced[i, k]
+    return full

@@ -101,12 +101,21 @@ def geometry(
     return Geometry(table, np.arange(len(row))[:, None], np.ones((len(row), 1)), np.zeros(len(row)))
 
 
+@compiled
 def points(shape: Geometry, chosen: Ints, label: Floats, direction: Floats) -> Floats:
     """The chosen cuts' points, given the subgradient of ‖β‖ that the multipliers prefer."""
-    features = len(direction)
-    pull = np.einsum("km,kmn->kn", shape.factors[chosen], shape.table[shape.lines[chosen]])
-    spread = pull[:, features:] if pull.shape[1] > features else shape.radius[chosen, None]
-    return -label[chosen, None] * (pull[:, :features] + spread * direction)
+    features = direction.size
+    found = np.empty((chosen.size, features))
+    for place, k in enumerate(chosen):
+        for c in range(features):
+            found[place, c] = -label[k] * shape.radius[k] * direction[c]
+        for m in range(shape.lines.shape[1]):
+            line, factor = shape.table[shape.lines[k, m]], -label[k] * shape.factors[k, m]
+            for c in range(features):
+                found[place, c] += factor * line[c]
+            for c in range(line.size - features):  # the half-widths of a box
+                found[place, c] += factor * line[features + c] * direction[c]
+    return found
 
 
 @compiled

@@ -99,24 +99,28 @@ class InteriorPoint:
         return Iterate(point, potentials, slack, multiplier, self.cuts.slopes, float(slack @ multiplier))
 
     def iterates(self, at: Iterate, least_gap: float) -> Iterator[Iterate]:
-        """Step until the caller is satisfied, or the limit is reached.
-
-        At `least_gap` the steps only recentre. They are then whole, which removes all infeasibility.
-        """
+        """Step until the caller is satisfied, or the limit is reached."""
         values = self.values(at.point, at.potentials)
         for _ in range(MAX_ITERATIONS):
-            stiffness = self._linearise(at, values)
-            predictor = self._direction(self._estimate())
-            target, length = self._target(at, predictor, stiffness)
-            target = max(target, min(least_gap, at.gap))
-            direction = self._corrected(predictor, target, length)
-            if direction.longest < 0.8:  # a second correction costs far less than another factorisation
-                again = self._corrected(direction, target, direction.longest + 0.2)
-                direction = again if again.longest > 1.05 * direction.longest else direction
-            at, values = self._step(at, values, direction, stiffness)
+            at, values = self.iterate(at, values, least_gap)
             if not at.gap > 0:  # NaN, from numbers that overflowed
                 return
             yield at
+
+    def iterate(self, at: Iterate, values: Floats, least_gap: float) -> tuple[Iterate, Floats]:
+        """One step from the point last evaluated, and the constraints' values after it.
+
+        At `least_gap` the steps only recentre. They are then whole, which removes all infeasibility.
+        """
+        stiffness = self._linearise(at, values)
+        predictor = self._direction(self._estimate())
+        target, length = self._target(at, predictor, stiffness)
+        target = max(target, min(least_gap, at.gap))
+        direction = self._corrected(predictor, target, length)
+        if direction.longest < 0.8:  # a second correction costs far less than another factorisation
+            again = self._corrected(direction, target, direction.longest + 0.2)
+            direction = again if again.longest > 1.05 * direction.longest else direction
+        return self._step(at, values, direction, stiffness)
 
     def _linearise(self, at: Iterate, values: Floats) -> Floats:
         """Factor the Newton system. Returns multiplier times curvature, by piece and cut."""
@@ -173,7 +177,7 @@ class InteriorPoint:
             point, potentials = at.point + length * toward.point, at.potentials + length * toward.potentials
             reached = self.values(point, potentials)
             bend = cones.bend(at.multiplier, toward.multiplier, values, reached, toward.rise, count, length)
-            if bend <= min(ceiling, 0.9 * length * energy + 0.1 * at.gap + 1e-14):
+            if bend <= min(ceiling, 0.6 * length * energy + 1e-5 * at.gap + 1e-14):
                 break
             length /= 2
         slack, multiplier, added = cones.advance(*pair, count if length > safe else 0, length)

@@ -12,6 +12,7 @@ from scipy.linalg import blas
 
 from dararo_cli.arrays import Floats, Matrix
 from dararo_cli.losses import find_loss
+from dararo_cli.robust.certificate.evidence import RowWitness
 from dararo_cli.robust.compiled import compiled
 from dararo_cli.robust.native.matrix_free import iterative_system
 from dararo_cli.robust.native.newton import Solve, factor_system
@@ -95,6 +96,9 @@ class RowCuts:
             arguments, self.slopes.ravel(), self.y, reach, self.kappa, step[PRICE], self.means, self.response, rise
         )
         return potentials, arguments
+
+    def witness(self, mass: Floats, slope: Floats) -> RowWitness:
+        return RowWitness(mass.reshape(self.labels, -1), slope.reshape(self.labels, -1))
 
 
 def _weighted_gram(X: Matrix, weights: Floats) -> Floats:
