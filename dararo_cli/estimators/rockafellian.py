@@ -105,7 +105,7 @@ class RockafellianClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             if splits and len(Cs) > 1:
                 learner.tune(Cs, plan)
         else:
-            learner = EstimatorLearner(self.estimator, X, positions, self.classes_, judges)
+            learner = EstimatorLearner(self.estimator, X, positions, self.classes_, given, judges)
         rounds = list(alternate(learner, given, positions, plan))
         self.history_ = np.array([done.weights for done in rounds])
         self.weights_, self.suspicion_ = self.history_[-1], rounds[-1].losses

@@ -22,7 +22,8 @@ from dararo_cli.selection.metrics import LEAST_PROBABILITY, mean
 
 # Judging rows needs far less accuracy than the final model.
 _JUDGING_TOL, _FINAL_TOL = 1e-3, 1e-6
-_TUNING_ROUNDS = 2
+_TUNING_ROUNDS = 3
+_LEAST_MEAN_MARGIN, _ROUNDING = 3.0, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class LogisticLearner:
         self.verdicts = self._batch.log_probabilities(self._judges.of_row)
 
     def losses(self) -> Floats:
-        return _rival_losses(self.verdicts, self._y)
+        return _rival_losses(self.verdicts, self._y, self._given)
 
     def final(self, weights: Floats) -> LogisticRegression:
         self._batch.fit(weights[None], self.C, _FINAL_TOL)
@@ -76,9 +77,11 @@ class LogisticLearner:
 class EstimatorLearner:
     """Any scikit-learn classifier that takes row weights, or a pipeline that ends in one."""
 
-    def __init__(self, estimator: Any, X: Matrix, y: Ints, classes: NDArray[Any], judges: Judges) -> None:
+    def __init__(
+        self, estimator: Any, X: Matrix, y: Ints, classes: NDArray[Any], given: Floats, judges: Judges
+    ) -> None:
         self._estimator, self._X, self._y, self._classes, self._judges = estimator, X, y, classes, judges
-        self._keyword = _weight_keyword(estimator)
+        self._given, self._keyword = given, _weight_keyword(estimator)
 
     def train(self, weights: Floats) -> None:
         self.verdicts = np.full((len(weights), len(self._classes)), math.log(LEAST_PROBABILITY))
@@ -88,12 +91,11 @@ class EstimatorLearner:
             rows = np.flatnonzero(self._judges.of_row == number)
             X, y = _safe_indexing(self._X, rows), self._y[rows]
             self.verdicts[np.ix_(rows, np.searchsorted(self._classes, model.classes_))] = _verdicts(model, X)
-            self._losses[rows] = (
-                _robust_losses(model, X, y) if _is_robust(model) else _rival_losses(self.verdicts[rows], y)
-            )
+            if _is_robust(model):
+                self._losses[rows] = _robust_losses(model, X, y)
 
     def losses(self) -> Floats:
-        return self._losses
+        return self._losses if _is_robust(self._estimator) else _rival_losses(self.verdicts, self._y, self._given)
 
     def final(self, weights: Floats) -> Any:
         rows = np.flatnonzero(weights)
@@ -111,10 +113,15 @@ def blend_strengths(Cs: Sequence[float], accuracies: Floats, rows: float) -> flo
     return math.exp(np.average(np.log(Cs), weights=np.exp((accuracies - best) / error)))
 
 
-def _rival_losses(verdicts: Floats, y: Ints) -> Floats:
-    """The log-loss of each label against its strongest rival alone, so that θ means the same for any class count."""
+def _rival_losses(verdicts: Floats, y: Ints, given: Floats) -> Floats:
+    """The log-loss of each label against its strongest rival alone, so that θ means the same for any class count.
+
+    Small margins are stretched. Noisy labels call for a strong penalty, under which all losses would lie within 2θ.
+    """
     own = y[:, None] == np.arange(verdicts.shape[1])
-    return np.logaddexp(0, np.where(own, -np.inf, verdicts).max(axis=1) - verdicts[own])
+    margins = verdicts[own] - np.where(own, -np.inf, verdicts).max(axis=1)
+    size = mean(np.abs(margins), given)
+    return np.logaddexp(0, -margins * (_LEAST_MEAN_MARGIN / size if _ROUNDING < size < _LEAST_MEAN_MARGIN else 1.0))
 
 
 def _weight_keyword(estimator: Any) -> str:

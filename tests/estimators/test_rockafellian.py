@@ -49,6 +49,13 @@ def test_finds_the_flipped_rows_and_their_true_labels(estimator, classes):
     assert cleaner.score(X_test, names[true[300:]]) > 0.9
 
 
+@pytest.mark.parametrize("settings", [{"Cs": 1e-4}, {"estimator": RidgeClassifier(300)}])
+def test_a_timid_learner_still_drops_the_flipped_rows(settings):
+    X, given, flipped, *_ = noisy_blobs(2)
+    weights = RockafellianClassifier(**settings).fit(X, given).weights_
+    assert weights[flipped].mean() < 0.5 * weights[~flipped].mean()
+
+
 def test_the_default_learner_is_logistic_regression_on_the_final_weights():
     X, y, *_ = noisy_blobs(3)
     cleaner = RockafellianClassifier().fit(X, y)
