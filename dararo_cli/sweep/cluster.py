@@ -4,6 +4,7 @@ import logging
 import pickle
 import shutil
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from dararo_cli.sweep.worker import Worker
 
 CONNECT_SECONDS = 10
 IN_FLIGHT = 2_000  # enough to fill a large cluster, and few enough for its scheduler
+_POLL_SECONDS = 0.02
 
 # On a Dask worker: each thread's process, and the sweep that used it last.
 _processes: dict[int, tuple[Worker, str]] = {}
@@ -29,8 +31,8 @@ _processes: dict[int, tuple[Worker, str]] = {}
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
     distributed = import_extra("distributed", "cluster")
-    for name in "distributed", "distributed.client":
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # it logs a traceback for faults that get one message here
+    for name in "distributed", "distributed.client", "tornado.application", "asyncio":
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # they log tracebacks for faults that get one message here
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -65,10 +67,15 @@ def run_on_cluster(
 
     try:
         submit(IN_FLIGHT)
-        for batch in arrivals.batches():
+        while running:
+            # Never block: a result that is being fetched when the scheduler is lost never arrives.
+            batch = arrivals.next_batch(block=False)
             records = [_record(running.pop(future), future.status, result) for future, result in batch]
-            yield [record for record in records if record]
-            if not all(records):
+            if batch:
+                yield [record for record in records if record]
+            else:
+                time.sleep(_POLL_SECONDS)
+            if not all(records) or client.status != "running":
                 raise DararoError("lost the Dask scheduler. The finished trials are saved: run the same command again")
             submit(len(batch))
     finally:

@@ -27,6 +27,17 @@ def connect(address, real=cluster.connect):
 cluster.connect = connect
 main()
 """
+KILL_THE_SCHEDULER_WHILE_FETCHING = """
+import os, signal, distributed
+from dararo_cli.cli.main import main
+
+async def fetch(future, raiseit):
+    os.kill({scheduler}, signal.SIGKILL)
+    raise distributed.comm.CommClosedError("Stream is closed")
+
+distributed.Future._result = fetch
+main()
+"""
 
 
 @pytest.fixture
@@ -74,6 +85,14 @@ def test_a_lost_scheduler_is_a_clear_error_and_the_sweep_resumes_locally(lab, ad
         worker.kill()
     lab.wait_until(lambda: not any(lab.is_running(pid) for *_, pid, _ in lab.log()))
     lab.finishes_as(undisturbed, "--jobs", "1")
+
+
+def test_a_scheduler_lost_while_a_result_is_fetched_neither_hangs_nor_logs(lab, address):
+    script = KILL_THE_SCHEDULER_WHILE_FETCHING.format(scheduler=lab.started[0].pid)
+    sweep = lab.spawn([sys.executable, "-c", script, "sweep", lab.spec, "--out", lab.out, "--scheduler", address])
+    message = sweep.communicate(timeout=90)[1]
+    assert sweep.returncode == 1
+    assert "lost the Dask scheduler" in message and "Traceback" not in message
 
 
 def test_an_address_where_nothing_listens_is_bad_input(lab, monkeypatch):
