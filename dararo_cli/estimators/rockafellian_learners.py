@@ -81,7 +81,7 @@ class EstimatorLearner:
         self, estimator: Any, X: Matrix, y: Ints, classes: NDArray[Any], given: Floats, judges: Judges
     ) -> None:
         self._estimator, self._X, self._y, self._classes, self._judges = estimator, X, y, classes, judges
-        self._given, self._keyword = given, _weight_keyword(estimator)
+        self._given, self._keyword, self._robust = given, _weight_keyword(estimator), _is_robust(estimator)
 
     def train(self, weights: Floats) -> None:
         self.verdicts = np.full((len(weights), len(self._classes)), math.log(LEAST_PROBABILITY))
@@ -91,11 +91,11 @@ class EstimatorLearner:
             rows = np.flatnonzero(self._judges.of_row == number)
             X, y = _safe_indexing(self._X, rows), self._y[rows]
             self.verdicts[np.ix_(rows, np.searchsorted(self._classes, model.classes_))] = _verdicts(model, X)
-            if _is_robust(model):
+            if self._robust:
                 self._losses[rows] = _robust_losses(model, X, y)
 
     def losses(self) -> Floats:
-        return self._losses if _is_robust(self._estimator) else _rival_losses(self.verdicts, self._y, self._given)
+        return self._losses if self._robust else _rival_losses(self.verdicts, self._y, self._given)
 
     def final(self, weights: Floats) -> Any:
         rows = np.flatnonzero(weights)

@@ -51,16 +51,16 @@ def two_ball_lower_bound(problem: Problem, witness: PairWitness, upper: float, d
     # Mass that the witness leaves out can be coupled in any way, at no more than the dearest pair's cost.
     unplaced = 0.0 if static else max(0.0, 1 - mass.sum()) * (widest + problem.kappa)
     spares, order = [], float(ORDER[problem.metric])
+    affine = problem.relaxation == "affine"
+    widths = _distances(rows.X, witness.row, aux.X, witness.aux_row, order) if affine else 0.0
     for radius, sample, index, rest in (
         (problem.epsilon, rows, witness.row, witness.rest),
         (problem.aux_epsilon, aux, witness.aux_row, 1 - witness.rest),
     ):
         travelled = _distances(witness.points, np.arange(len(mass)), sample.X, index, order)
         spent = (mass if problem.relaxation == "exact" else moving) @ travelled
-        if problem.relaxation == "affine":
-            spent += (mass - moving) @ (
-                np.clip(rest, 0, 1) * _distances(rows.X, witness.row, aux.X, witness.aux_row, order)
-            )
+        if affine:
+            spent += (mass - moving) @ (np.clip(rest, 0, 1) * widths)
         spares.append(radius - spent - problem.kappa * mass[witness.label != sample.y[index]].sum() - unplaced)
 
     unbalanced = distance_to_attacks(pull @ witness.points, problem.attack, moving.sum(), problem.metric)

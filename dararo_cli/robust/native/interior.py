@@ -59,6 +59,9 @@ class Iterate:
     bend: float = 1.0
     infeasibility: float = 1.0
 
+    def is_worth_certifying(self, tol: float) -> bool:
+        return self.gap <= tol and self.bend <= 10 * tol
+
     def mass_and_slope(self) -> tuple[Floats, Floats]:
         """Each cut's multiplier and mean slope, over the pieces of the loss."""
         mass = self.multiplier[: self.slope_mass.size].reshape(self.slope_mass.shape).sum(axis=0)

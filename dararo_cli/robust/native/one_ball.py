@@ -67,7 +67,7 @@ class OneBallSolver:
             yield from method.iterates(start, tol / 5)
 
         for at in iterates():
-            if at.gap <= tol and at.bend <= 10 * tol:
+            if at.is_worth_certifying(tol):
                 yield at, cuts.witness(*at.mass_and_slope())
 
     def _cold_point(self, problem: Problem, variables: Variables) -> Floats:

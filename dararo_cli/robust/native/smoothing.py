@@ -13,6 +13,7 @@ import numpy as np
 from dararo_cli.arrays import Floats
 from dararo_cli.robust.certificate.evidence import RowWitness
 from dararo_cli.robust.compiled import compiled
+from dararo_cli.robust.native.cones import curved_energy
 from dararo_cli.robust.native.interior import InteriorPoint, Iterate
 from dararo_cli.robust.native.newton import Solve
 from dararo_cli.robust.native.row_cuts import RowCuts
@@ -42,7 +43,7 @@ def smoothed_iterates(
         if at.infeasibility > 0.3:  # the step was cut short
             continue
         if cuts.blur <= tol / 2:
-            if at.gap <= tol and at.bend <= 10 * tol:
+            if at.is_worth_certifying(tol):
                 yield at, cuts.witness(at.point)
         elif max(at.bend, at.gap / 3) <= cuts.blur:
             cuts.width *= _NARROWING
@@ -76,7 +77,8 @@ class _SmoothedSum:
         _weigh(self.masses, self._depths, self.rows.shares, self.width, self.damping, self._weights)
         self._own_weight, self._weights[self.masses.size :] = weights[0], weights[1:]
         solve = self.rows.factor(self.masses, self._weights, eta)
-        self._linearised = self._point, self.masses, self.rows.slopes, self.rows.curvatures
+        self._linearised = self._point, self.masses, self.rows.slopes
+        self._stiffness = self.masses.reshape(self.rows.slopes.shape) * self.rows.curvatures
         self._downhill = np.zeros(len(self._point))
         self.rows.reduce(self.masses, self._downhill)
         return solve
@@ -89,18 +91,19 @@ class _SmoothedSum:
         """The step of the one argument is the step's length in the norm of the Hessian."""
         rise[0] = -self._response
         arguments = self.rows.expand(step, self._rises)[1]
-        energy = _energy(self._weights, self._rises, self.masses, self.rows.curvatures.ravel(), arguments)
+        energy = curved_energy(self._stiffness, arguments)
+        energy += curved_energy(self._weights[: self.masses.size].reshape(1, -1), self._rises)
         return np.array([self._response - self._downhill @ step]), np.array([math.sqrt(energy)])
 
     def witness(self, point: Floats) -> RowWitness:
         """The play that the last step's linear model foresaw, which is balanced an iteration before the true one."""
-        start, masses, slopes, curvatures = self._linearised
+        start, masses, slopes = self._linearised
         reached, self.rows.slopes = self.rows.slopes, slopes
         arguments = self.rows.expand(point - start, self._rises)[1]
         self.rows.slopes = reached
         moved = (masses + self._weights[: masses.size] * self._rises).reshape(slopes.shape)
-        slope_mass = moved * slopes + masses.reshape(slopes.shape) * curvatures * arguments
-        return self.rows.witness(moved.sum(axis=0), slope_mass.sum(axis=0) / moved.sum(axis=0))
+        mass, slope_mass = moved.sum(axis=0), moved * slopes + self._stiffness * arguments
+        return self.rows.witness(mass, slope_mass.sum(axis=0) / mass)
 
 
 @compiled
@@ -129,13 +132,3 @@ def _weigh(masses: Floats, depths: Floats, shares: Floats, width: float, damping
     """A soft maximum has the Hessian of separate cuts whose slacks all equal its width."""
     for k in range(masses.size):
         out[k] = masses[k] / width + damping * shares[k] / (depths[k] + width) ** 2
-
-
-@compiled
-def _energy(weights: Floats, rises: Floats, masses: Floats, curvatures: Floats, arguments: Floats) -> float:
-    total = 0.0
-    for first in range(0, masses.size, arguments.size):
-        weight, rise, mass, curvature = weights[first:], rises[first:], masses[first:], curvatures[first:]
-        for k in range(arguments.size):
-            total += weight[k] * rise[k] ** 2 + mass[k] * curvature[k] * arguments[k] ** 2
-    return total
